@@ -1,0 +1,3 @@
+from hookwright.cli.main import main
+
+main()

@@ -1,0 +1,49 @@
+"""`hookwright generate`: workflows, classes and docs."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from hookwright.cli.options import FOLDER, with_contract
+from hookwright.contract import Contract
+from hookwright.text import counted
+from hookwright_generators import TARGETS, WORKFLOW_TARGETS, Options, render
+from hookwright_generators.output import drift, write
+
+
+@click.command()
+@click.argument("target", type=click.Choice(TARGETS))
+@click.option("--out", type=FOLDER, required=True, help="The folder to write. Your own files in it are left alone.")
+@click.option("--event", "events", multiple=True, metavar="PATTERN", help="Only these events, such as 'dns.*'.")
+@click.option("--forward", metavar="URL", help="Workflows: make the action a POST of each event to this URL.")
+@click.option("--check", is_flag=True, help="Write nothing; exit 1 if the folder differs from what would be written.")
+@with_contract
+def generate(
+    contract: Contract, target: str, out: Path, events: tuple[str, ...], forward: str | None, check: bool
+) -> None:
+    """Write a workflow, typed classes or a reference page from the contract.
+
+    \b
+    Examples:
+      hookwright generate n8n -s nameocean --out n8n
+      hookwright generate node-red --profile stripe --event 'invoice.*' --out flows
+      hookwright generate python -s openapi.yaml --out src/events --check
+    """
+    if forward and target not in WORKFLOW_TARGETS:
+        raise click.UsageError(f"--forward is for {', '.join(WORKFLOW_TARGETS)}.")
+    output = render(target, contract, Options(events, forward))
+    if check:
+        if differences := drift(out, target, output.files):
+            click.echo("\n".join([*differences, "Run the same command without --check to bring them up to date."]))
+            sys.exit(1)
+        click.echo(f"{out} is up to date.")
+        return
+    kept = write(out, target, output.files)
+    click.echo(f"Wrote {counted(len(output.files) - len(kept), 'file')} to {out}.")
+    for path in kept:
+        click.echo(f"Kept {path}, which you have changed.")
+    for warning in output.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    if output.next_steps:
+        click.echo(output.next_steps)

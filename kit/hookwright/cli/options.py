@@ -1,0 +1,98 @@
+"""Options that mean the same in every command."""
+
+import functools
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hookwright.errors import ContractError, SecretError
+from hookwright.files import read_text
+
+if TYPE_CHECKING:
+    from hookwright.contract import Contract
+
+DEFAULT_SCHEMA = "webhook.schema.json"
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+schema_option = click.option(
+    "-s",
+    "--schema",
+    envvar="HOOKWRIGHT_SCHEMA",
+    metavar="FILE|FOLDER|NAME",
+    help=f"The contract, or a shipped one such as nameocean. Default: $HOOKWRIGHT_SCHEMA, then ./{DEFAULT_SCHEMA}.",
+)
+profile_option = click.option(
+    "--profile", metavar="NAME|FILE", help="The signing and retry protocol, in place of the schema's own."
+)
+secret_option = click.option(
+    "--secret-file",
+    type=FILE,
+    help="Read the secret from here, one a line, newest first. Default: $HOOKWRIGHT_SECRET, then a prompt.",
+)
+
+
+def open_contract(schema: str | None, profile: str | None) -> "Contract":
+    from hookwright.contract import load_contract
+
+    if schema is None and Path(DEFAULT_SCHEMA).exists():
+        schema = DEFAULT_SCHEMA
+    if schema is None and profile is None:
+        raise ContractError(
+            f"there is no {DEFAULT_SCHEMA} here. Name a schema with -s, a vendor with --profile, "
+            "or write one with `hookwright init`."
+        )
+    return load_contract(schema, profile)
+
+
+def with_contract(command: Callable[..., None]) -> Callable[..., None]:
+    """Add -s and --profile, and pass the command a loaded `contract` in their place."""
+
+    @functools.wraps(command)
+    def run(*args: Any, schema: str | None, profile: str | None, **options: Any) -> None:
+        command(*args, contract=open_contract(schema, profile), **options)
+
+    return schema_option(profile_option(run))
+
+
+def given_secrets(secret_file: Path | None) -> list[str]:
+    """The secrets in the file or the environment, newest first; none if neither is given."""
+    if secret_file:
+        secrets = [line.strip() for line in read_text(secret_file).splitlines() if line.strip()]
+        if not secrets:
+            raise SecretError(f"{secret_file}: the secret is empty.")
+        return secrets
+    secret = os.environ.get("HOOKWRIGHT_SECRET")
+    if secret is not None and not secret.strip():
+        raise SecretError("the secret in HOOKWRIGHT_SECRET is empty.")
+    return [secret] if secret else []
+
+
+def read_secrets(secret_file: Path | None) -> list[str]:
+    """The given secrets, or one from a prompt."""
+    if secrets := given_secrets(secret_file):
+        return secrets
+    if not sys.stdin.isatty():
+        raise SecretError("no secret given. Set HOOKWRIGHT_SECRET, or pass --secret-file.")
+    return [click.prompt("Secret", hide_input=True, err=True)]
+
+
+def _parse_headers(context: click.Context, option: click.Parameter, lines: tuple[str, ...]) -> dict[str, str]:
+    headers = {}
+    for number, line in enumerate(lines, 1):
+        # The line may hold a credential, so the error does not repeat it.
+        if not (match := re.fullmatch(r"([\w!#$%&'*+.^`|~-]+):([^\r\n]*)\s*", line, re.ASCII)):
+            raise click.BadParameter(f"header {number} must look like 'Name: value', on one line.")
+        headers[match[1]] = match[2].strip(" \t")
+    return headers
+
+
+def header_option(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", callback=_parse_headers, help=help
+    )

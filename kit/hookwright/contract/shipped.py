@@ -1,0 +1,17 @@
+"""The schemas and profiles that come with Hookwright."""
+
+from pathlib import Path
+
+import hookwright_schemas
+
+# importlib.resources would do the same, at several times the import cost.
+FOLDER = Path(next(iter(hookwright_schemas.__path__)))
+CONTRACT_FILE = "webhook.schema.json"
+
+
+def profile_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(FOLDER.glob("profiles/*.json"))}
+
+
+def contract_files() -> dict[str, Path]:
+    return {path.parent.name: path for path in sorted(FOLDER.glob(f"*/{CONTRACT_FILE}"))}

@@ -1,0 +1,85 @@
+"""Reading users' files, and writing ours whole or not at all."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from hookwright.errors import HookwrightError
+
+MAX_FILE_BYTES = 64 * 2**20
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise HookwrightError(f"{path}: cannot read it: {error.strerror}.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise HookwrightError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 2**20} MiB.")
+    return data
+
+
+def decode(data: bytes, source: object) -> str:
+    """The text of a file saved as UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise HookwrightError(f"{source}:{line}: not valid {error.encoding} text. Save the file as UTF-8.") from None
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+
+
+def parse_json(text: str, source: object, first_line: int = 1) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        place = f"{source}:{first_line + error.lineno - 1}:{error.colno}"
+        raise HookwrightError(f"{place}: not valid JSON: {error.msg}.") from None
+    except RecursionError:
+        raise HookwrightError(f"{source}:{first_line}: nested too deeply to read.") from None
+    except ValueError as error:
+        raise HookwrightError(f"{source}:{first_line}: not valid JSON: {error}.") from None
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def parse_body(body: bytes) -> Any:
+    """The JSON in a request's body, or None where it holds none."""
+    try:
+        return parse_json(decode(body, "body"), "body")
+    except HookwrightError:
+        return None
+
+
+def write_files(files: dict[Path, str]) -> None:
+    """Write every file beside its place first, then move them all in, so that a failure leaves the old ones."""
+    drafts: dict[Path, Path] = {}
+    path = None
+    try:
+        for path, text in files.items():
+            if path.is_dir():
+                raise HookwrightError(f"{path}: cannot write it: it is a folder.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path] = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+            drafts[path].write_bytes(text.encode(errors="backslashreplace"))
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise HookwrightError(f"{path}: cannot write it: {error.strerror}.") from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

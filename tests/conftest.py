@@ -1,0 +1,26 @@
+import pytest
+from click.testing import CliRunner
+
+from hookwright.cli.main import main
+from tests.support import CORPUS
+
+
+@pytest.fixture
+def corpus():
+    """The folder of public schemas and vectors. Tests that need it are skipped without it."""
+    if CORPUS is None:
+        pytest.skip("HOOKWRIGHT_CORPUS is not set")
+    return CORPUS
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run a command in this process, in an empty folder: cli("sign", "body.json", secret="...", input=...)."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("HOOKWRIGHT_SCHEMA", raising=False)
+
+    def run(*args, secret=None, input=None, env=None):
+        env = {"HOOKWRIGHT_SECRET": secret} | (env or {})
+        return CliRunner().invoke(main, [str(arg) for arg in args], input=input, env=env, catch_exceptions=False)
+
+    return run

@@ -1,0 +1,52 @@
+"""What tests of every part share."""
+
+import os
+import shutil
+import socket
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+CORPUS = Path(os.environ["HOOKWRIGHT_CORPUS"]).resolve() if os.environ.get("HOOKWRIGHT_CORPUS") else None
+PLATFORMS = Path(os.environ.get("HOOKWRIGHT_PLATFORMS", Path.home() / ".cache/hookwright-platforms"))
+HOOKWRIGHT = [sys.executable, "-m", "hookwright"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def missing(what):
+    """Skip a test whose platform is not installed. CI installs them all, so there it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed; see .ci/install-platforms")
+
+
+def platform_path(relative):
+    """A file that .ci/install-platforms put in place."""
+    return PLATFORMS / relative if (PLATFORMS / relative).exists() else missing(relative)
+
+
+def program(name):
+    return shutil.which(name) or missing(name)
+
+
+def node():
+    return platform_path("node/node_modules/node/bin/node")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=30, every=0.05):
+    """Poll until `condition()` is true, and return its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still not true after {seconds} s"
+        time.sleep(every)
+    return value
