@@ -1,0 +1,211 @@
+"""What both stores share: a pool of connections, transactions, and versioned migrations."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar, Literal
+
+from hookwright.errors import HookwrightError
+
+Row = tuple[Any, ...]
+Migrations = Sequence[Sequence[str]]  # the statements of version 1, of version 2, ...; released ones never change
+
+MAX_IDLE_CONNECTIONS = 8
+_VERSIONS = "hookwright_versions"
+
+
+class StorageError(HookwrightError):
+    """The database cannot be used as it is."""
+
+
+class Unavailable(StorageError):
+    """The database is down, locked or full. The same call may work later."""
+
+
+class Session:
+    """Runs statements on one connection."""
+
+    def __init__(self, database: "Database", connection: Any) -> None:
+        self.database = database
+        self.connection = connection
+        self._cursor = database.cursor(connection)
+
+    def execute(self, sql: str, values: Sequence[Any] = ()) -> int:
+        """Run a statement, and return how many rows it changed."""
+        try:
+            self._cursor.execute(self.database.translate(sql), values)
+        except self.database.driver_errors as error:
+            raise self.database.explain(error) from None
+        return int(self._cursor.rowcount)
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        try:
+            self._cursor.executemany(self.database.translate(sql), rows)
+        except self.database.driver_errors as error:
+            raise self.database.explain(error) from None
+
+    def query(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        """Run a SELECT, or a statement with RETURNING."""
+        try:
+            rows: list[Row] = self._cursor.execute(self.database.translate(sql), values).fetchall()
+        except self.database.driver_errors as error:
+            raise self.database.explain(error) from None
+        return rows
+
+    def one(self, sql: str, values: Sequence[Any] = ()) -> Row | None:
+        rows = self.query(sql, values)
+        return rows[0] if rows else None
+
+    def list_of(self, values: Iterable[int] | Iterable[str]) -> Any:
+        return self.database.list_of(values)
+
+    def lock(self, name: str) -> None:
+        """Make transactions that lock the same name run one after another. On SQLite all of them do."""
+        if self.database.dialect == "postgres":
+            self.execute("SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", (f"hookwright:{name}",))
+
+
+class Database(ABC):
+    """Safe to share between threads, and to open from many processes. A commit is on disk when it returns."""
+
+    dialect: ClassVar[Literal["sqlite", "postgres"]]
+    driver_errors: ClassVar[tuple[type[Exception], ...]]
+    _TABLE_EXISTS: ClassVar[str]
+
+    def __init__(self, name: str) -> None:
+        self.name = name  # fit to show: it holds no password
+        self._idle: dict[int, list[Session]] = {}  # by process: a forked child must not touch its parent's
+
+    @abstractmethod
+    def connect(self) -> Any:
+        """A new connection of the driver's, in autocommit mode. The caller closes it."""
+
+    @abstractmethod
+    def cursor(self, connection: Any) -> Any: ...
+
+    @abstractmethod
+    def translate(self, sql: str) -> str: ...
+
+    @abstractmethod
+    def list_of(self, values: Iterable[int] | Iterable[str]) -> Any: ...
+
+    @abstractmethod
+    def explain(self, error: Exception) -> StorageError: ...
+
+    @abstractmethod
+    def _begin(self, session: Session) -> None: ...
+
+    @abstractmethod
+    def _adopt(self, connection: Any) -> Session:
+        """A session on the caller's connection, inside a transaction that the caller will end."""
+
+    @abstractmethod
+    def _prepare(self) -> None:
+        """Make lasting settings, once the database is known not to be a newer one."""
+
+    @abstractmethod
+    def _is_stale(self, session: Session) -> bool:
+        """Whether the server has closed an idle connection."""
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        """A session outside any transaction, for reading. It never waits for a writer."""
+        idle = self._idle.setdefault(os.getpid(), [])
+        session = self._take(idle)
+        keep = False
+        try:
+            yield session
+            keep = True
+        except HookwrightError as error:
+            keep = not isinstance(error, StorageError)
+            raise
+        finally:
+            if keep and len(idle) < MAX_IDLE_CONNECTIONS:
+                idle.append(session)
+            else:
+                session.connection.close()
+
+    def _take(self, idle: list[Session]) -> Session:
+        with suppress(IndexError):
+            while self._is_stale(session := idle.pop()):
+                session.connection.close()
+            return session
+        return Session(self, self.connect())
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        """Commit at the end of the block, or roll back if it raises. Do not nest them.
+
+        SQLite runs one at a time. PostgreSQL runs them side by side, at READ COMMITTED.
+        """
+        with self.session() as session:
+            self._begin(session)
+            try:
+                yield session
+            except BaseException:
+                with suppress(StorageError):  # a full disk or a lost connection has rolled back already
+                    session.execute("ROLLBACK")
+                raise
+            session.execute("COMMIT")
+
+    @contextmanager
+    def joined(self, connection: Any) -> Iterator[Session]:
+        """Work inside the transaction of the caller's own connection. If the block raises, only its work is undone."""
+        session = self._adopt(connection)
+        session.execute("SAVEPOINT hookwright")
+        try:
+            yield session
+        except BaseException:
+            with suppress(StorageError):
+                session.execute("ROLLBACK TO SAVEPOINT hookwright")
+                session.execute("RELEASE SAVEPOINT hookwright")
+            raise
+        session.execute("RELEASE SAVEPOINT hookwright")
+
+    def query(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        with self.session() as session:
+            return session.query(sql, values)
+
+    def one(self, sql: str, values: Sequence[Any] = ()) -> Row | None:
+        with self.session() as session:
+            return session.one(sql, values)
+
+    def execute(self, sql: str, values: Sequence[Any] = ()) -> int:
+        """Run one statement in a transaction of its own."""
+        with self.transaction() as session:
+            return session.execute(sql, values)
+
+    def migrate(self, component: str, migrations: Migrations) -> None:
+        """Bring one component's tables up to date, wholly or not at all. A newer database is left untouched."""
+        with self.session() as session:
+            version = self._version(session, component, len(migrations))
+        self._prepare()
+        if version == len(migrations):
+            return
+        with self.transaction() as session:
+            session.lock("migrate")
+            session.execute(f"CREATE TABLE IF NOT EXISTS {_VERSIONS} (component TEXT PRIMARY KEY, version BIGINT)")
+            for statements in migrations[self._version(session, component, len(migrations)) :]:
+                for statement in statements:
+                    session.execute(statement)
+            session.execute(
+                f"INSERT INTO {_VERSIONS} VALUES (?1, ?2) ON CONFLICT (component) DO UPDATE SET version = ?2",
+                (component, len(migrations)),
+            )
+
+    def _version(self, session: Session, component: str, newest: int) -> int:
+        if not session.one(self._TABLE_EXISTS, (_VERSIONS,)):
+            return 0
+        (version,) = session.one(f"SELECT version FROM {_VERSIONS} WHERE component = ?", (component,)) or (0,)
+        if version > newest:
+            raise StorageError(
+                f"{self.name}: its {component} is at version {version}, and this release knows only up to {newest}. "
+                "Upgrade Hookwright. Nothing was changed."
+            )
+        return int(version)
+
+    def close(self) -> None:
+        """Close the idle connections. Later use opens new ones."""
+        for session in self._idle.pop(os.getpid(), []):
+            session.connection.close()

@@ -1,0 +1,125 @@
+"""The SQLite store: one file in WAL mode, synced at every commit."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from hookwright.storage.database import Database, Session, StorageError, Unavailable
+
+LOCK_WAIT = 30  # seconds
+_WORDS = {
+    "{serial}": "INTEGER PRIMARY KEY",
+    "{bytes}": "BLOB",
+    "{for_update}": "",
+    "{skip_locked}": "",
+    "{in_list}": "IN (SELECT value FROM json_each(?))",
+}
+_PASSING = {
+    sqlite3.SQLITE_BUSY: f"Another program has kept it locked for {LOCK_WAIT} s.",
+    sqlite3.SQLITE_PROTOCOL: "Try again.",
+    sqlite3.SQLITE_FULL: "Free some disk space.",
+    sqlite3.SQLITE_IOERR: "Check that the disk has space and is healthy.",
+}
+_LASTING = {
+    sqlite3.SQLITE_NOTADB: "Name a SQLite file, or a path that does not exist yet.",
+    sqlite3.SQLITE_CORRUPT: "Restore it from a backup.",
+    sqlite3.SQLITE_CANTOPEN: "Check that it is a file, and that you may write to it and its folder.",
+    sqlite3.SQLITE_READONLY: "Check that you may write to it and its folder.",
+}
+
+
+@lru_cache(maxsize=512)
+def _translate(sql: str) -> str:
+    for word, meaning in _WORDS.items():
+        sql = sql.replace(word, meaning)
+    return sql
+
+
+def _code(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+class SQLite(Database):
+    dialect = "sqlite"
+    driver_errors = (sqlite3.Error,)
+    _TABLE_EXISTS = "SELECT 1 FROM sqlite_master WHERE name = ?"
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self.path = Path(path).expanduser().resolve()
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise StorageError(f"this Python has SQLite {sqlite3.sqlite_version}; Hookwright needs 3.35 or later.")
+
+    def connect(self) -> sqlite3.Connection:
+        try:
+            self.path.touch(mode=0o600, exist_ok=False)  # payloads are private
+        except FileExistsError:
+            pass
+        except OSError as error:
+            raise StorageError(f"{self.name}: cannot create it: {error.strerror}. Check its folder.") from None
+        try:
+            connection = sqlite3.connect(self.path, LOCK_WAIT, isolation_level=None, check_same_thread=False)
+            connection.execute("PRAGMA synchronous = FULL")
+        except sqlite3.Error as error:
+            raise self.explain(error) from None
+        return connection
+
+    def cursor(self, connection: sqlite3.Connection) -> sqlite3.Cursor:
+        cursor = connection.cursor()
+        cursor.row_factory = None
+        return cursor
+
+    def translate(self, sql: str) -> str:
+        return _translate(sql)
+
+    def list_of(self, values: Iterable[int] | Iterable[str]) -> str:
+        return json.dumps(list(values))
+
+    def explain(self, error: Exception) -> StorageError:
+        if advice := _PASSING.get(_code(error)):
+            return Unavailable(f"{self.name}: {error}. {advice}")
+        return StorageError(f"{self.name}: {error}. {_LASTING.get(_code(error), '')}".strip())
+
+    def _begin(self, session: Session) -> None:
+        self._when_free(session.connection, "BEGIN IMMEDIATE", LOCK_WAIT)
+
+    def _when_free(self, connection: sqlite3.Connection, sql: str, then_wait: float) -> None:
+        """Ask for the write lock often. SQLite's own waiting backs off so far that a busy writer starves the rest."""
+        start = time.monotonic()
+        connection.execute("PRAGMA busy_timeout = 0")
+        try:
+            while True:
+                try:
+                    connection.execute(sql)
+                    return
+                except sqlite3.Error as error:
+                    waited = time.monotonic() - start
+                    if _code(error) != sqlite3.SQLITE_BUSY or waited > LOCK_WAIT:
+                        raise self.explain(error) from None
+                time.sleep(0.0002 if waited < 0.1 else 0.002)
+        finally:
+            connection.execute(f"PRAGMA busy_timeout = {int(then_wait * 1000)}")
+
+    def _adopt(self, connection: Any) -> Session:
+        if not isinstance(connection, sqlite3.Connection):
+            raise StorageError(f"{self.name} is SQLite, so the connection must be a sqlite3.Connection.")
+        session = Session(self, connection)
+        if Path(session.query("PRAGMA database_list")[0][2]).resolve() != self.path:
+            raise StorageError(f"the connection is to another database than {self.name}. Use one file for both.")
+        if not connection.in_transaction:
+            if connection.isolation_level is None or getattr(connection, "autocommit", None) is True:
+                raise StorageError("the connection is in autocommit mode, with no transaction to join. Begin one.")
+            self._when_free(connection, "BEGIN IMMEDIATE", session.query("PRAGMA busy_timeout")[0][0] / 1000)
+        return session
+
+    def _prepare(self) -> None:
+        with self.session() as session:
+            if session.one("PRAGMA journal_mode") != ("wal",):
+                self._when_free(session.connection, "PRAGMA journal_mode = WAL", LOCK_WAIT)
+
+    def _is_stale(self, session: Session) -> bool:
+        return False

@@ -1,0 +1,82 @@
+"""A private cluster of the system's PostgreSQL, on loopback. Import both fixtures into a test module:
+
+from tests.platforms.postgres import postgres, postgres_url  # noqa: F401
+"""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+
+from tests.support import free_port, missing
+
+PASSWORD = "cluster-password"
+
+
+def _programs():
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
+    return Path(found[-1]).parent if found[-1] else missing("PostgreSQL")
+
+
+class Cluster:
+    """With the server's durable defaults. As root it runs as `postgres`, since the server refuses root."""
+
+    def __init__(self, *settings):
+        self.programs = _programs()
+        self.port = free_port()
+        self.settings = [f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories=", *settings]
+        self.user = "postgres" if os.geteuid() == 0 else None
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="hookwright-postgres-"))
+        (self.folder / "password").write_text(PASSWORD)
+        if self.user:
+            for path in (self.folder, self.folder / "password"):
+                shutil.chown(path, self.user)
+        self._run("initdb", "--no-sync", "-Upostgres", "-Apassword", "--pwfile=password", "-EUTF8", "--no-locale")
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        if (self.folder / "data/postmaster.pid").exists():
+            self.stop()
+        shutil.rmtree(self.folder)
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        done = subprocess.run(command, user=self.user, cwd=self.folder, capture_output=True, text=True, timeout=180)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def start(self):
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", " ".join(f"-c {each}" for each in self.settings))
+
+    def stop(self, mode="immediate"):
+        """An immediate stop is a crash: the next start recovers from the write-ahead log."""
+        self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    def url(self, database="postgres"):
+        return f"postgresql://postgres:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        """The URL of a new, empty database."""
+        import psycopg
+
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    return postgres.new_database()
