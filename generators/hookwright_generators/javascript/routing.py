@@ -1,0 +1,52 @@
+"""Which branches a workflow has, and which event names take each."""
+
+import re
+
+from hookwright.contract import Contract
+from hookwright.contract.model import ANY_TYPE
+from hookwright_generators import Options
+
+_GLOB_TOKEN = re.compile(r"\*+|\[!?+.[^\]]*\]|.", re.DOTALL)
+
+
+def branches(contract: Contract, options: Options) -> list[str]:
+    """The branches' labels, in order, without "other"."""
+    if _names_are_open(contract):
+        return list(dict.fromkeys(options.events or _named_events(contract, options)))
+    return _named_events(contract, options)
+
+
+def branch_patterns(contract: Contract, options: Options) -> list[str]:
+    """A regular expression for each branch, where the branches are the user's patterns; otherwise none."""
+    if not (_names_are_open(contract) and options.events):
+        return []
+    return [_expression(pattern) for pattern in branches(contract, options)]
+
+
+def _names_are_open(contract: Contract) -> bool:
+    return not contract.events or any(event.type == ANY_TYPE for event in contract.events)
+
+
+def _named_events(contract: Contract, options: Options) -> list[str]:
+    return list(dict.fromkeys(event.name for event in contract.select(options.events) if event.type != ANY_TYPE))
+
+
+def _expression(pattern: str) -> str:
+    """Fits the names that `hookwright.contract.model.matches` accepts."""
+    glob = "".join(_translate(token) for token in _GLOB_TOKEN.findall(pattern))
+    return f"^(?:{glob}$|{_escape(pattern)}(?:$|\\.))"
+
+
+def _translate(token: str) -> str:
+    if token.startswith("*") or token == "?":
+        return "." if token == "?" else ".*"
+    if len(token) == 1:
+        return _escape(token)
+    negated = token[1] == "!"
+    members = re.findall(r"(.)(?:-(.))?", token[1 + negated : -1], re.DOTALL)
+    ranges = (f"\\u{{{ord(low):x}}}-\\u{{{ord(high or low):x}}}" for low, high in members if low <= (high or low))
+    return f"[{'^' * negated}{''.join(ranges)}]"
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", text)
