@@ -1,0 +1,138 @@
+"""Install a contract's credential, handler and gate through n8n's public API."""
+
+import json
+import logging
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from hookwright.contract import Contract
+from hookwright.errors import HookwrightError
+from hookwright_generators import Options
+from hookwright_generators.javascript import Script
+from hookwright_generators.n8n.canvas import Json, short_title, stable_uuid
+from hookwright_generators.n8n.credential import PLACEHOLDER, credential_data
+from hookwright_generators.n8n.gate import RUN_HANDLER, SETTINGS, VERIFY, WEBHOOK, build_gate
+from hookwright_generators.n8n.handler import NOTE, build_handler
+from hookwright_generators.platform_api import ApiError, PlatformApi, key_from_environment
+
+KEY_HELP = "Set N8N_API_KEY to a key from n8n's Settings > n8n API, with the workflow and credential scopes."
+
+log = logging.getLogger(__name__)
+
+
+def deploy(contract: Contract, options: Options, url: str, secret: str) -> str:
+    """Returns the webhook's URL, once it is live."""
+    if (key := key_from_environment("N8N_API_KEY")) is None:
+        raise HookwrightError(f"no API key given. {KEY_HELP}")
+    api = PlatformApi("n8n", url, {"X-N8N-API-KEY": key}, KEY_HELP)
+    script, wanted = Script(contract, options), _sealed(build_handler(contract, options))
+    data = credential_data(contract.require_profile().signature.key, secret)
+    for warning in script.warnings:
+        log.warning("Warning: %s", warning)
+
+    workflows = [workflow for workflow in _listed(api, "workflows") if not workflow["isArchived"]]
+    old_gate = _find_gate(workflows, contract.name)
+    handler = _install_handler(api, _find_handler(workflows, old_gate, wanted), wanted, options)
+    credential_id = _store_secret(api, f"{short_title(contract.title)} webhook secret", data, old_gate)
+    gate = build_gate(contract, script, handler, credential_id)
+    _publish(api, gate, old_gate)
+    webhook_url = f"{api.url}/webhook/{contract.name}"
+    api.wait_for_webhook(webhook_url)
+    return webhook_url
+
+
+def _listed(api: PlatformApi, kind: str) -> Iterator[Json]:
+    path = f"/api/v1/{kind}?limit=50"
+    page = api.call("GET", path)
+    while True:
+        if not isinstance(page, dict) or "data" not in page:
+            raise HookwrightError(f"{api.url} does not answer as n8n does. Give the address of n8n's editor.")
+        yield from page["data"]
+        if not page.get("nextCursor"):
+            return
+        page = api.call("GET", f"{path}&cursor={quote(page['nextCursor'])}")
+
+
+def _parameters(workflow: Json | None, node_name: str) -> Json:
+    nodes = workflow["nodes"] if workflow else []
+    return next((node.get("parameters", {}) for node in nodes if node["name"] == node_name), {})
+
+
+def _find_gate(workflows: list[Json], path: str) -> Json | None:
+    """Our gate on this path, however it was imported and whatever it is now called. A published one comes first."""
+    gates = []
+    for workflow in workflows:
+        if _parameters(workflow, WEBHOOK).get("path") == path and _parameters(workflow, VERIFY).get("workflowJson"):
+            gates.append(workflow)
+        elif any(_listens(node, path) for node in (workflow.get("activeVersion") or {}).get("nodes", [])):
+            raise HookwrightError(
+                f"the workflow {workflow['name']!r} already listens at /webhook/{path}, and is not a generated gate. "
+                "Unpublish it or change its path, then deploy again."
+            )
+    return max(gates, key=lambda gate: (gate["active"], gate["updatedAt"]), default=None)
+
+
+def _listens(node: Json, path: str) -> bool:
+    parameters = node.get("parameters", {})
+    place = (node["type"], parameters.get("path"), parameters.get("httpMethod"))
+    return place == ("n8n-nodes-base.webhook", path, "POST") and not node.get("disabled")
+
+
+def _find_handler(workflows: list[Json], gate: Json | None, wanted: Json) -> Json | None:
+    """The one that the gate runs, else one left by an earlier import or by a deploy that was cut short."""
+    linked = _parameters(gate, RUN_HANDLER).get("workflowId", {}).get("value")
+    found = [workflow for workflow in workflows if workflow["id"] == linked]
+    found += [workflow for workflow in workflows if workflow["name"] == wanted["name"] and _parameters(workflow, NOTE)]
+    return found[0] if found else None
+
+
+def _install_handler(api: PlatformApi, old: Json | None, wanted: Json, options: Options) -> Json:
+    if old is None or _is_untouched(old):
+        return _publish(api, wanted, old)
+    if not old["active"]:
+        raise HookwrightError(f"your handler {old['name']!r} is not published. Publish it in n8n, then deploy again.")
+    unapplied = " So --event adds no branch to it, and --forward no step." if options != Options() else ""
+    log.warning("Kept your handler %r as it is.%s", old["name"], unapplied)
+    return old
+
+
+def _sealed(handler: Json) -> Json:
+    """The handler with a digest of its content as its note's id, by which a later deploy knows it to be unchanged."""
+    nodes = [node | {"id": _digest(handler)} if node["name"] == NOTE else node for node in handler["nodes"]]
+    return handler | {"nodes": nodes}
+
+
+def _is_untouched(handler: Json) -> bool:
+    return _digest(handler) in (node.get("id") for node in handler["nodes"])
+
+
+def _digest(handler: Json) -> str:
+    nodes = [node | {"id": None} for node in handler["nodes"]]
+    return stable_uuid(json.dumps([nodes, handler["connections"], handler.get("pinData")], sort_keys=True))
+
+
+def _store_secret(api: PlatformApi, name: str, data: dict[str, str], gate: Json | None) -> str:
+    """Update the credential that the gate uses if we made it. One that the user made may serve other workflows."""
+    settings = _parameters(gate, SETTINGS).get("assignments", {}).get("assignments", [])
+    credential_id = str(settings[0].get("value")) if settings else PLACEHOLDER
+    path = f"/api/v1/credentials/{quote(credential_id, safe='')}"
+    try:
+        if credential_id != PLACEHOLDER and api.call("GET", path)["name"] == name:
+            api.call("PATCH", path, {"data": data})
+            return credential_id
+    except ApiError as error:
+        if error.status not in (400, 404):
+            raise
+    return str(api.call("POST", "/api/v1/credentials", {"name": name, "type": "crypto", "data": data})["id"])
+
+
+def _publish(api: PlatformApi, workflow: Json, old: Json | None) -> Json:
+    body = {key: value for key, value in workflow.items() if key not in ("id", "active")}
+    if old:
+        # n8n merges settings, so what the user has set there stays.
+        saved: Json = api.call("PUT", f"/api/v1/workflows/{old['id']}", body | {"name": old["name"]})
+    else:
+        saved = api.call("POST", "/api/v1/workflows", body)
+    if not saved["active"]:
+        api.call("POST", f"/api/v1/workflows/{saved['id']}/activate", {})
+    return saved

@@ -1,0 +1,138 @@
+"""The handler: the workflow that the user owns, with a branch for each event."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hookwright.contract import Contract
+from hookwright.contract.model import matches
+from hookwright.outgoing import encode, event_headers
+from hookwright.samples.events import default_name, sample
+from hookwright.text import printable
+from hookwright_generators import Options
+from hookwright_generators.javascript import routing
+from hookwright_generators.n8n.canvas import (
+    GREEN,
+    Canvas,
+    Json,
+    Node,
+    compare,
+    expression,
+    render,
+    short_title,
+    start,
+    switch,
+)
+
+TRIGGER, NOTE = "Verified event", "About this handler"
+MAX_BRANCHES = 40  # past this, the subtypes of a type share a branch
+MAX_SAMPLE_BYTES = 100_000
+FORWARD_TIMEOUT_MS = 30_000  # well inside the lease
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    label: str
+    conditions: list[Json]
+    example: str | None  # the name of an event that takes it
+
+
+def branches(contract: Contract, options: Options) -> list[Branch]:
+    labels = routing.branches(contract, options)
+    if patterns := routing.branch_patterns(contract, options):
+        return [
+            Branch(label, [compare("$json.type", "regex", f"/{pattern}/su")], _example(contract, label))
+            for label, pattern in zip(labels, patterns, strict=True)
+        ]
+    if len(labels) <= MAX_BRANCHES:
+        return [Branch(label, [compare("$json.type", "equals", label)], label) for label in labels]
+    by_type: dict[str, list[str]] = {}
+    for label in labels:
+        by_type.setdefault(contract.fields.split_name(label)[0], []).append(label)
+    return [
+        Branch(kind, [compare("$json.type", "equals", name) for name in names], names[0])
+        for kind, names in by_type.items()
+    ]
+
+
+def _example(contract: Contract, pattern: str) -> str | None:
+    known = [event.name for event in contract.events if "*" not in event.name]
+    return next((name for name in (*known, pattern.replace("*", "example")) if matches(pattern, name)), None)
+
+
+def build_handler(contract: Contract, options: Options) -> Json:
+    title = short_title(contract.title)
+    canvas = Canvas(f"{contract.name}/handler", f"{title} handler")
+    chosen = branches(contract, options)
+    middle = len(chosen) / 2
+    note = render("handler.md", title=title, branches=chosen, forward=options.forward)
+    canvas.note(NOTE, note, (-2.4, middle - 1.7), (2, 4), GREEN)
+
+    source = canvas.add(start(TRIGGER), 0, middle)
+    if chosen:
+        route = switch("By type", {branch.label: branch.conditions for branch in chosen}, "other")
+        # The node grows downwards by a fifth of a row for each output past the second.
+        canvas.wire(source, canvas.add(route, 1, middle - 0.1 * (len(chosen) - 1)))
+        source = route.name
+    names = _unique(f"On {printable(branch.label)}" for branch in chosen)
+    column = 1 + bool(chosen) * (1.5 + min(len(chosen), MAX_BRANCHES) // 10)
+    forward = options.forward and canvas.add(_forward(options.forward), column + 1 + len(chosen) // 10, middle)
+    for row, name in enumerate([*names, "Other events" if chosen else "Any event"]):
+        canvas.wire(source, canvas.add(Node(name, "noOp"), column, row), row)
+        if forward:
+            canvas.wire(name, forward)
+
+    examples = [branch.example for branch in chosen if branch.example] or [default_name(contract)]
+    return canvas.workflow() | {"pinData": {TRIGGER: _samples(contract, examples)}}
+
+
+def _unique(names: Iterable[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for name in names:
+        while name in found:
+            name += "'"
+        found[name] = None
+    return list(found)
+
+
+def _forward(url: str) -> Node:
+    # A header holds printable ASCII only.
+    headers = [
+        {"name": name, "value": expression(f"({value}).toWellFormed().replace(/[^ -~]+/g, c => encodeURIComponent(c))")}
+        for name, value in (("Hookwright-Event-Id", "$json.id"), ("Hookwright-Event-Type", "$json.type ?? ''"))
+    ]
+    parameters = {
+        "method": "POST",
+        "url": url,
+        "sendHeaders": True,
+        "headerParameters": {"parameters": headers},
+        "sendBody": True,
+        "contentType": "raw",
+        "rawContentType": "application/json",
+        "body": expression("$json.raw"),
+        "options": {
+            "redirect": {"redirect": {"followRedirects": False}},
+            "response": {"response": {"responseFormat": "text"}},
+            "timeout": FORWARD_TIMEOUT_MS,
+        },
+    }
+    return Node("Forward event", "httpRequest", parameters)
+
+
+def _samples(contract: Contract, names: list[str]) -> list[Json]:
+    """Items as the gate sends them, for as many branches as the editor can carry with ease."""
+    items, size = [], 0
+    for number, name in enumerate(names, 1):
+        payload = sample(contract, name)
+        event_id = contract.fields.read_id({}, payload) or f"sample-{number}"
+        headers = {"content-type": "application/json"}
+        if (event_id + name).isascii() and (event_id + name).isprintable():
+            sent = event_headers(contract.require_profile(), event_id=event_id, name=name, delivery_id="sample")
+            headers = {key.lower(): value for key, value in sent.items()}
+        raw = encode(payload).decode()
+        item = {"id": event_id, "type": name, "payload": payload, "errors": [], "headers": headers, "raw": raw}
+        size += len(json.dumps(item))
+        if items and size > MAX_SAMPLE_BYTES:
+            break
+        items.append({"json": item})
+    return items

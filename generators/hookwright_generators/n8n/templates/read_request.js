@@ -1,0 +1,28 @@
+// Finds the signatures and the bytes that they must cover. This node's own steps are at the end.
+
+{{ shared }}
+const { json, binary } = $input.first();
+const answer = (status, message) => [{ json: { status, message } }];
+
+// The credential's whole address will do, too.
+const credentialId = String(json.credentialId ?? "").trim().split(/[?#]/)[0].split("/").pop();
+if (!/^[\w-]+$/.test(credentialId) || credentialId.startsWith("PASTE_")) {
+  return answer(500, "Set-up is not finished: paste the Crypto credential's id into the gate's Settings node, and publish again.");
+}
+if (!binary?.data || json.headers["content-type"]?.toLowerCase().startsWith("multipart/form-data")) {
+  return answer(401, "The raw body is not available, so its signature cannot be checked.");
+}
+
+const body = binary.data.id ? await this.helpers.getBinaryDataBuffer(0, "data") : Buffer.from(binary.data.data, "base64");
+const signed = readSigned(json.headers, body);
+const refusal = signed.refusal ?? checkFreshness(signed.timestamp);
+if (refusal) return answer(401, refusal.reason);
+
+const file = (bytes) => ({ data: Buffer.from(bytes).toString("base64"), mimeType: "application/octet-stream" });
+const raw = file(body);
+return [
+  {
+    json: { credentialId, signatures: signed.signatures, headers: json.headers, base64: raw.data, receiver: $("Webhook").params.path },
+    binary: { signed: file(signed.bytes), body: raw },
+  },
+];
