@@ -3,6 +3,7 @@
     script = Script(contract, options)           # allowance=SECONDS widens the freshness window into the past
     script.source("signed", "freshness")         # the source of these steps and all they need, once each
     script.branches                              # the branches' labels; "other" is number len(branches)
+    script.patterns                              # their regular expressions, if the branches are --event patterns
     script.warnings                              # keywords that `validate` cannot enforce, for Output.warnings
     literal(value)                               # any JSON value as JavaScript
 
@@ -55,6 +56,7 @@ class Script:
         self._options = options or Options()
         self._allowance = allowance
         self.branches = routing.branches(contract, self._options)
+        self.patterns = routing.branch_patterns(contract, self._options)
 
     @property
     def warnings(self) -> list[str]:
@@ -78,8 +80,7 @@ class Script:
 
     def _settings(self, part: str) -> dict[str, Any]:
         if part == "route":
-            patterns = routing.branch_patterns(self._contract, self._options)
-            return {"BRANCHES": self.branches, "BRANCH_PATTERNS": patterns}
+            return {"BRANCHES": self.branches, "BRANCH_PATTERNS": self.patterns}
         profile, fields = self._contract.require_profile(), self._contract.fields
         scheme, window, handshake = profile.signature, profile.timestamp, profile.handshake
         before, _, after = scheme.signs.partition("{body}")

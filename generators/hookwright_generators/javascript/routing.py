@@ -34,19 +34,23 @@ def _named_events(contract: Contract, options: Options) -> list[str]:
 def _expression(pattern: str) -> str:
     """Fits the names that `hookwright.contract.model.matches` accepts."""
     glob = "".join(_translate(token) for token in _GLOB_TOKEN.findall(pattern))
-    return f"^(?:{glob}$|{_escape(pattern)}(?:$|\\.))"
+    return f"^(?:{glob}$|{escape(pattern)}(?:$|\\.))"
 
 
 def _translate(token: str) -> str:
     if token.startswith("*") or token == "?":
         return "." if token == "?" else ".*"
     if len(token) == 1:
-        return _escape(token)
+        return escape(token)
     negated = token[1] == "!"
     members = re.findall(r"(.)(?:-(.))?", token[1 + negated : -1], re.DOTALL)
-    ranges = (f"\\u{{{ord(low):x}}}-\\u{{{ord(high or low):x}}}" for low, high in members if low <= (high or low))
+    ranges = (f"{_member(low)}-{_member(high or low)}" for low, high in members if low <= (high or low))
     return f"[{'^' * negated}{''.join(ranges)}]"
 
 
-def _escape(text: str) -> str:
+def _member(char: str) -> str:
+    return "\\-" if char == "-" else escape(char)
+
+
+def escape(text: str) -> str:
     return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", text)

@@ -1,4 +1,4 @@
-// `macs` holds one HMAC for each secret, as hex or base64 text.
+// The list of macs holds one HMAC for each secret, as hex or base64 text.
 function checkSignature(signatures, macs) {
   const toUrlSafe = (mac) => mac.replace(/\+/g, "-").replace(/\//g, "_").replace(/=/g, "");
   const expected = ENCODING === "base64url" ? macs.map(toUrlSafe) : macs;

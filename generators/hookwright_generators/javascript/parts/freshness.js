@@ -1,4 +1,4 @@
-// `allowance` is further seconds of age, for a platform that may run late.
+// The allowance is further seconds of age, for a platform that may run late.
 function checkFreshness(timestamp, nowMs = Date.now(), allowance = WINDOW.allowance) {
   const age = nowMs / 1000 - Number(timestamp) / WINDOW.perSecond;
   const stale = (seconds, when, limit) => ({

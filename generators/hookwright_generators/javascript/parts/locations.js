@@ -21,7 +21,7 @@ function trimBlanks(text) {
   return text.slice(start, end);
 }
 
-// The body's text and its JSON. `payload` is undefined where the body is not JSON in UTF-8.
+// The body's text and its JSON. The payload is undefined where the body is not JSON in UTF-8.
 function parseBody(body) {
   const decoded = body.toString("utf8");
   const text = decoded.replace(/^\ufeff/, "");

@@ -1,0 +1,38 @@
+"""A Node-RED flow: our receiver as a subflow, and a tab that is the user's to build on."""
+
+import json
+
+from hookwright.contract import Contract
+from hookwright_generators import Options, Output
+from hookwright_generators.javascript import Script
+from hookwright_generators.node_red.canvas import Node
+from hookwright_generators.node_red.receiver import receiver, sender_retries
+from hookwright_generators.node_red.tab import MAX_ROWS, tab, webhook_path
+
+DEFAULT_URL = "http://localhost:1880"
+
+
+def build(contract: Contract, options: Options) -> tuple[list[Node], list[Node], list[str]]:
+    """The receiver's nodes, the tab's nodes, and warnings."""
+    script = Script(contract, options)
+    ours = receiver(contract, options, script)
+    warnings = script.warnings
+    if len(script.branches) >= MAX_ROWS:
+        warnings.append(f"the flow has {len(script.branches)} branches. Choose fewer with --event for a tidier canvas.")
+    return ours, tab(contract, script, warnings), warnings
+
+
+def generate(contract: Contract, options: Options) -> Output:
+    ours, theirs, warnings = build(contract, options)
+    steps = [
+        "Next, in Node-RED 4.1 or later:",
+        "  1. Import flows.json (menu > Import).",
+        "  2. Double-click the receiver node, fill in Secret, and press Deploy.",
+        f"  3. Prove it, with the same contract: hookwright check receiver {DEFAULT_URL}{webhook_path(contract)}",
+    ]
+    if not sender_retries(contract):
+        steps.append(
+            "This sender never retries, and neither can the flow. An event that fails is kept in "
+            f"hookwright/{contract.name}/unfinished, in Node-RED's user folder."
+        )
+    return Output({"flows.json": json.dumps(ours + theirs, indent=2) + "\n"}, "\n".join(steps), warnings)

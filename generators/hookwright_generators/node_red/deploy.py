@@ -1,0 +1,127 @@
+"""Installing the flow through Node-RED's admin API."""
+
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urljoin
+
+import requests
+
+from hookwright.contract import Contract
+from hookwright.errors import HookwrightError
+from hookwright_generators import Options
+from hookwright_generators.node_red import build
+from hookwright_generators.node_red.canvas import Node
+from hookwright_generators.node_red.receiver import PREVIOUS_SECRET, SECRET
+from hookwright_generators.platform_api import ApiError, PlatformApi, key_from_environment
+
+OLDEST_VERSION = (4, 1)
+_UNCHANGED = "__PWRD__"  # Node-RED's word for a stored credential that is to stay
+_KEY_HELP = "Set NODE_RED_TOKEN to an access token that may write flows: POST /auth/token gives one."
+
+
+def deploy(contract: Contract, options: Options, url: str, secret: str) -> str:
+    """Install or update the flow, store the secret as a credential, and return the webhook's URL."""
+    ours, starter, _ = build(contract, options)
+    token = key_from_environment("NODE_RED_TOKEN")
+    headers = {"Node-RED-API-Version": "v2"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    api = PlatformApi("Node-RED", url, headers, _KEY_HELP)
+    root = _webhook_root(api)
+    current = api.call("GET", "/flows")
+    flows, path = merge(current["flows"], ours, starter, secret)
+    try:
+        # With the revision, Node-RED refuses to overwrite what was deployed since we read. Only changed nodes restart.
+        api.call(
+            "POST", "/flows", {"rev": current["rev"], "flows": flows}, headers={"Node-RED-Deployment-Type": "nodes"}
+        )
+    except ApiError as error:
+        if error.status != 409:
+            raise
+        raise HookwrightError("the flows were changed while deploying, so nothing was saved. Try again.") from None
+    webhook = urljoin(api.url, f"{root.rstrip('/')}/{path.lstrip('/')}")
+    # Node-RED answers before the new nodes start, and never answers a request that falls in between.
+    with suppress(requests.RequestException):
+        requests.post(webhook, json={}, timeout=3, allow_redirects=False)
+    api.wait_for_webhook(webhook)
+    return webhook
+
+
+def merge(current: list[Node], ours: list[Node], starter: list[Node], secret: str) -> tuple[list[Node], str]:
+    """The flows to deploy, and the webhook's path. The starter tab is added only if no tab uses our receiver."""
+    subflow = ours[0]["id"]
+    theirs = [node for node in current if subflow not in (node["id"], node.get("z"))]
+    if not _of_type(theirs, f"subflow:{subflow}"):
+        _refuse_clash(theirs, starter)
+        theirs += starter
+    else:
+        _add_new_branches(theirs, starter)
+    instance = _instance(theirs, starter, subflow)
+    _store_secret(instance, secret)
+    return ours + theirs, _path(theirs, starter, instance)
+
+
+def _webhook_root(api: PlatformApi) -> str:
+    """Where `http in` nodes are served. Refuses a Node-RED in which the flow cannot work."""
+    settings = api.call("GET", "/settings")
+    if not isinstance(settings, dict) or not isinstance(settings.get("version"), str):
+        raise HookwrightError(f"{api.url} is not Node-RED. Give the address of its editor.")
+    version = tuple(int(part) for part in settings["version"].split(".")[:2] if part.isdecimal())
+    if version < OLDEST_VERSION:
+        raise HookwrightError("Node-RED before 4.1 cannot give a flow the raw body that is signed. Upgrade it.")
+    if settings.get("functionExternalModules") is False:
+        raise HookwrightError("the flow imports Node's own modules. Set functionExternalModules: true in settings.js.")
+    if settings.get("httpNodeRoot") is False:
+        raise HookwrightError("this Node-RED serves no http in nodes. Remove httpNodeRoot: false from settings.js.")
+    return str(settings.get("httpNodeRoot") or "/")
+
+
+def _of_type(nodes: list[Node], kind: str) -> list[Node]:
+    return [node for node in nodes if node["type"] == kind]
+
+
+def _refuse_clash(theirs: list[Node], starter: list[Node]) -> None:
+    if {node["id"] for node in theirs} & {node["id"] for node in starter}:
+        raise HookwrightError(
+            f"the flow {starter[0]['label']!r} has lost its receiver node. Add it again, or delete the flow."
+        )
+    path = _of_type(starter, "http in")[0]["url"]
+    for node in _of_type(theirs, "http in"):
+        if node.get("method") == "post" and str(node.get("url")).strip("/").lower() == path.strip("/"):
+            raise HookwrightError(f"another http in node (id {node['id']}) already serves {path}. Change its path.")
+
+
+def _instance(theirs: list[Node], starter: list[Node], subflow: str) -> Node:
+    """The receiver node that gets the secret: the one that we placed, else the user's only copy."""
+    instances = _of_type(theirs, f"subflow:{subflow}")
+    placed = [node for node in instances if node["id"] == _of_type(starter, f"subflow:{subflow}")[0]["id"]]
+    if not placed and len(instances) > 1:
+        raise HookwrightError("several nodes use this receiver, and any could own the secret. Update it by importing.")
+    return (placed or instances)[0]
+
+
+def _store_secret(instance: Node, secret: str) -> None:
+    env: list[dict[str, Any]] = instance.get("env") or []
+    instance["env"] = env if any(entry["name"] == SECRET for entry in env) else [*env, {"name": SECRET, "type": "cred"}]
+    instance["credentials"] = {SECRET: secret, PREVIOUS_SECRET: _UNCHANGED}
+
+
+def _path(theirs: list[Node], starter: list[Node], instance: Node) -> str:
+    """The path as it is now: the user may have changed it, or put nodes between it and the receiver."""
+    placed = _of_type(starter, "http in")[0]["id"]
+    for node in _of_type(theirs, "http in"):
+        if node["id"] == placed or any(instance["id"] in wires for wires in node.get("wires", [])):
+            return str(node["url"])
+    raise HookwrightError("no http in node leads to the receiver node. Wire one to it, or delete the flow.")
+
+
+def _add_new_branches(theirs: list[Node], starter: list[Node]) -> None:
+    """Give each new event an output that leads where "other" does, so that it is handled as it was before."""
+    fresh = _of_type(starter, "switch")[0]
+    switch = next((node for node in theirs if node["id"] == fresh["id"]), None)
+    if not switch or switch.get("property") != "topic" or [rule["t"] for rule in switch["rules"][-1:]] != ["else"]:
+        return
+    known = {rule.get("v") for rule in switch["rules"]}
+    for rule in fresh["rules"][:-1]:
+        if rule["v"] not in known:
+            switch["rules"].insert(-1, rule)
+            switch["wires"].insert(-1, list(switch["wires"][-1]))
+    switch["outputs"] = len(switch["rules"])

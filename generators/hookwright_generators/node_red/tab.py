@@ -1,0 +1,116 @@
+"""The user's part of the flow: a tab with the route, a branch for each event, and samples to try them with."""
+
+import json
+import re
+from typing import Any
+
+from hookwright.contract import Contract
+from hookwright.errors import HookwrightError
+from hookwright.samples import sample
+from hookwright_generators.javascript import Script, routing
+from hookwright_generators.node_red.canvas import Canvas, Node, code, inert, node_id, width
+from hookwright_generators.node_red.receiver import secret_variable
+
+MAX_SAMPLES = 25
+MAX_ROWS = 100  # the editor's canvas ends at 8,000 pixels
+_LEFT, _TOP, _ROW, _GAP = 40, 100, 40, 100
+
+_SET_UP = """\
+### Set up
+
+1. Double-click the blue **receiver** node and fill in **Secret**. Or start Node-RED with `{variable}` or
+   `HOOKWRIGHT_SECRET` set.
+2. Press **Deploy**, and give the sender this server's address followed by `{path}`.
+3. Put your nodes between an event's name and **Done**. The button on a sample tries them out.
+
+Stock Node-RED has no login, and its editor shares the webhook's port. Expose only that path, or set `adminAuth`.
+
+### Rules for your nodes
+
+- Pass `msg` on, and end each branch at **Done**. That marks the event as handled and answers 200.
+- An error on this tab, or a `msg.statusCode` that is not 2xx, answers 500 so that the sender tries again.
+- **By event** looks at `msg.topic`. Add a rule there for another branch.
+
+### Update
+
+Import the new `flows.json` and choose **View nodes**. Tick the subflow and its **replace** box, untick this flow, and
+press **Import selected**. Your nodes and the secret stay. `hookwright deploy node-red` does the same.
+"""
+
+
+def webhook_path(contract: Contract) -> str:
+    return f"/webhooks/{contract.name}"
+
+
+def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:
+    """The tab, then its nodes. Adds to `warnings` for each sample that cannot be made."""
+    canvas, path, branches = Canvas(contract.name, "tab"), webhook_path(contract), script.branches
+    receiver_name = f"{contract.title} receiver"
+    samples = _samples(contract, script, warnings)
+    rows = min(len(branches) + 1, MAX_ROWS)
+
+    info = _SET_UP.format(variable=secret_variable(contract), path=path)
+    comment = "Set-up: fill in the receiver's secret, put your nodes before Done, and deploy. Open me for more."
+    canvas.add("comment", "comment", comment, (_LEFT, _TOP - 60), info=info)
+    request = {"url": path, "method": "post", "upload": False, "skipBodyParsing": True, "swaggerDoc": ""}
+    canvas.add("in", "http in", f"POST {path}", (_LEFT, _TOP), "receiver", **request)
+    x = _LEFT + width(f"POST {path}") + 40
+    canvas.add("receiver", f"subflow:{node_id(contract.name, 'receiver')}", receiver_name, (x, _TOP), "switch", env=[])
+    x += width(receiver_name)
+
+    for row, (name, payload) in enumerate(samples.items()):
+        _add_sample(canvas, name, payload, (_LEFT + 20, _TOP + 80 + row * _ROW))
+        x = max(x, _LEFT + 20 + width(f"Sample {name}"))
+
+    keys = [f"branch/{name}" for name in branches] + ["other"]
+    middle = _TOP + max((rows - 1) * _ROW // 2, (len(keys) * 15 // 40) * 20 - 40)
+    rules = [*map(_rule, branches, script.patterns or [None] * len(branches)), {"t": "else"}]
+    switch = {"property": "topic", "propertyType": "msg", "rules": rules, "checkall": "false", "repair": False}
+    canvas.add("switch", "switch", "By event", (x + _GAP, middle), *keys, **switch, outputs=len(keys))
+
+    x += _GAP + width("By event") + _GAP
+    column = max(width(name) for name in [*branches, "other"]) + _GAP
+    for number, (key, name) in enumerate(zip(keys, [*branches, "other"], strict=True)):
+        at = (x + number // MAX_ROWS * column, _TOP + number % MAX_ROWS * _ROW)
+        canvas.add(key, "change", name, at, "done", rules=[])
+    x += (len(branches) // MAX_ROWS + 1) * column + _GAP
+    canvas.function("done", "Done", (x, _TOP + (rows - 1) * _ROW // 2), source=code("done"))
+
+    bottom = _TOP + rows * _ROW + 40
+    canvas.add("catch", "catch", "On any error", (x - column - _GAP, bottom), "failed", scope=None, uncaught=True)
+    canvas.function("failed", "Failed", (x, bottom), source=code("failed"))
+    return [
+        {"id": canvas.id, "type": "tab", "label": inert(contract.title), "disabled": False, "info": info},
+        *canvas.nodes,
+    ]
+
+
+def _rule(name: str, pattern: str | None) -> dict[str, Any]:
+    if pattern is None and inert(name) == name:
+        return {"t": "eq", "v": name, "vt": "str"}
+    return {"t": "regex", "v": pattern or f"^{routing.escape(name)}$", "vt": "str", "case": False}
+
+
+def _samples(contract: Contract, script: Script, warnings: list[str]) -> dict[str, Any]:
+    """A payload for each of the first branches, by event name."""
+    names = script.branches[:MAX_SAMPLES] or ["example.created"]
+    samples = {}
+    for name in map(_name_that_fits, names) if script.patterns else names:
+        try:
+            samples[name] = sample(contract, name)
+        except HookwrightError as error:
+            warnings.append(f"the flow has no sample of {name!r}: {error}")
+    return samples
+
+
+def _name_that_fits(pattern: str) -> str:
+    return re.sub(r"\[([^!])[^\]]*\]", r"\1", pattern).replace("*", "example").replace("?", "x")
+
+
+def _add_sample(canvas: Canvas, name: str, payload: Any, at: tuple[int, int]) -> None:
+    text = json.dumps(payload, separators=(",", ":"))
+    webhook = json.dumps({"id": "sample", "errors": [], "text": text})
+    props = [{"p": "payload"}, {"p": "topic", "vt": "str"}, {"p": "webhook", "v": webhook, "vt": "json"}]
+    timing = {"repeat": "", "crontab": "", "once": False, "onceDelay": 0.1}
+    message = {"props": props, "topic": inert(name), "payload": text, "payloadType": "json"}
+    canvas.add(f"sample/{name}", "inject", f"Sample {name}", at, "switch", **timing, **message)
