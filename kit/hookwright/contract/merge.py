@@ -24,6 +24,7 @@ _GROUPS = (
     ("dependentRequired",),
     ("dependentSchemas",),
 )
+UNEVALUATED = ("unevaluatedProperties", "unevaluatedItems")
 _BRANCHING = ("oneOf", "anyOf", "if", "dependentSchemas")
 
 
@@ -89,6 +90,10 @@ def same_value(left: Any, right: Any) -> bool:
     return isinstance(left, bool) == isinstance(right, bool)
 
 
+def is_among(value: Any, values: list[Any]) -> bool:
+    return value in values and (isinstance(value, str) or any(same_value(value, other) for other in values))
+
+
 def property_schema(flat: Flat, name: str) -> Schema:
     """All that an object's schema asks of one member, named in `properties` or not."""
     found = [part for pattern, part in flat.get("patternProperties", {}).items() if _search(pattern, name)]
@@ -104,6 +109,13 @@ def item_schema(flat: Flat, index: int) -> Schema:
     prefix = flat.get("prefixItems", ())
     found: Schema = prefix[index] if index < len(prefix) else flat.get("items", True)
     return found
+
+
+def holding(key: str | int, schema: Schema) -> Flat:
+    """The schema of an object or array that has, at `key`, a value of `schema`."""
+    if isinstance(key, int):
+        return {"type": "array", "minItems": key + 1, "prefixItems": [*[True] * key, schema]}
+    return {"type": "object", "required": [key], "properties": {key: schema}}
 
 
 def _flatten(schema: Schema, resolve: Resolve, done: dict[str, Flat]) -> Flat:
@@ -170,7 +182,7 @@ def _merge(left: Flat, right: Flat) -> Flat:
             merged[key] = _common(ours, theirs)
         elif key == "type":
             merged[key] = _common_types(type_names(left) or [], type_names(right) or [])
-        elif key in ("propertyNames", "unevaluatedProperties", "unevaluatedItems"):
+        elif key in ("propertyNames", *UNEVALUATED):
             merged[key] = intersect(ours, theirs)
     clash = "const" in left and "const" in right and not same_value(left["const"], right["const"])
     if clash or merged.get("type") == []:
@@ -179,7 +191,7 @@ def _merge(left: Flat, right: Flat) -> Flat:
     leftovers += _merge_members(left, right, merged)
     _merge_items(left, right, merged)
     if leftovers:
-        merged["allOf"] = [part for index, part in enumerate(leftovers) if part not in leftovers[:index]]
+        merged["allOf"] = list({(*part, *map(id, part.values())): part for part in leftovers}.values())
     return merged
 
 
@@ -230,8 +242,7 @@ def _merge_items(left: Flat, right: Flat, merged: Flat) -> None:
 
 
 def _common(left: list[Any], right: list[Any]) -> list[Any]:
-    texts = {value for value in right if isinstance(value, str)}
-    return [v for v in left if (v in texts if isinstance(v, str) else any(same_value(v, other) for other in right))]
+    return [value for value in left if is_among(value, right)]
 
 
 def _common_types(left: list[str], right: list[str]) -> str | list[str]:

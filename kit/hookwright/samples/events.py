@@ -3,13 +3,23 @@
 import copy
 import time
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import lru_cache
+from random import Random, SystemRandom
+from typing import Any
 
-from hookwright.contract import ANY_TYPE, Contract, Schema, pointer
-from hookwright.outgoing import new_event_id, stamp
+from hookwright.contract import ANY_TYPE, Contract, Event, Schema, pointer
+from hookwright.contract.merge import holding, intersect
+from hookwright.errors import ContractError
+from hookwright.samples.ids import faults_of, field_plan, give_id, try_put
+from hookwright.samples.search import find_value, plans_of
+from hookwright.samples.values import Stuck, Variant
+from hookwright.text import printable, shorten
 
-Variant = Literal["typical", "minimal", "full"]
 PLACEHOLDER_TYPE = "example.created"
+
+
+class NoSample(ContractError):
+    """No valid payload was found for an event."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,43 +32,138 @@ class Message:
 
 
 def sample(contract: Contract, name: str | None = None, *, seed: int = 0, variant: Variant = "typical") -> Any:
-    """A valid payload, the same for the same seed. With no schema it holds just what the profile locates."""
-    name = name or default_name(contract)
-    payload = _value(contract, contract.event(name).schema) if contract.events else {}
-    kind, subtype = contract.fields.split_name(name)
-    for at in contract.fields.type:
-        if at.body:
-            pointer.put(payload, at.body, kind)
-    for at in contract.fields.subtype:
-        if at.body and subtype:
-            pointer.put(payload, at.body, subtype)
+    """A valid payload, the same for the same seed. With no schema it holds little but what the profile locates."""
+    name = free_name(contract) if name == ANY_TYPE else name or default_name(contract)
+    random = Random(f"{seed} {name}".encode(errors="replace"))
+    if not contract.events or (name == contract.fields.test and contract.find(name) is None):
+        payload: Any = {}
+        for place, value in _type_places(contract, name):
+            pointer.put(payload, place, value)
+        give_id(contract, name, payload, random, set())
+        payload.setdefault("data", {"message": "A sample event from Hookwright."})
+        return payload
+    payload = valid_payload(contract, contract.event(name), name, random, variant)
+    give_id(contract, name, payload, random, set())  # or a receiver would take all samples for one event
     return payload
 
 
 def default_name(contract: Contract) -> str:
     """A real event type, not the test event, which handlers rightly ignore."""
-    names = [event.name for event in contract.events if event.name not in (contract.fields.test, ANY_TYPE)]
-    return names[0] if names else PLACEHOLDER_TYPE
+    names = [event.name for event in contract.events]
+    real = [name for name in names if name not in (contract.fields.test, ANY_TYPE)]
+    if real or not names:
+        return real[0] if real else PLACEHOLDER_TYPE
+    return free_name(contract) if ANY_TYPE in names else names[0]
 
 
 def fresh_message(contract: Contract, name: str | None = None, payload: Any = None, *, seed: int = 0) -> Message:
-    """A sample, or a copy of `payload`, with a new id and the present time."""
+    """A sample, or a copy of `payload`, with a new id and the present time. Neither adds a fault to the payload."""
+    from hookwright.outgoing import new_event_id
+
+    fields, random = contract.fields, SystemRandom()
     name = name or (payload is not None and contract.name_of(payload)) or default_name(contract)
-    payload = sample(contract, name, seed=seed) if payload is None else copy.deepcopy(payload)
-    event_id = new_event_id(contract.fields)
-    stamp(contract.require_profile(), payload, event_id=event_id, now=time.time())
+    name = free_name(contract) if name == ANY_TYPE else name
+    if payload is not None:
+        payload = copy.deepcopy(payload)
+        known = faults_of(contract, name, payload)
+    else:
+        # With no id, a receiver tells events apart by their bodies.
+        payload, known = sample(contract, name, seed=seed if fields.id else random.getrandbits(64)), set()
+    event_id = give_id(contract, name, payload, random, known)
+    if event_id is None:
+        if isinstance(payload, dict) and fields.id and fields.id[0].body:
+            raise NoSample(
+                f"{contract.title}: the schema of {name!r} allows no new event id at {fields.id[0].body}. "
+                "Mend that field, or `event.id` in the profile."
+            )
+        event_id = new_event_id(fields)
+        if not fields.id and isinstance(payload, dict) and contract.find(name) is None:
+            payload.setdefault("id", event_id)
+    if isinstance(payload, dict):
+        _give_time(contract, name, payload, known)
     return Message(event_id, name, payload)
 
 
-def _value(contract: Contract, schema: Schema) -> Any:
-    if isinstance(schema, bool):
-        return None
-    if "const" in schema:
-        return schema["const"]
-    if choices := schema.get("examples") or schema.get("enum"):
-        return copy.deepcopy(choices[0])
-    if "$ref" in schema:
-        return _value(contract, contract.resolve(schema["$ref"]))
-    if "properties" in schema:
-        return {key: _value(contract, part) for key, part in schema["properties"].items()}
-    return {"string": "text", "integer": 1, "boolean": False, "array": [], "object": {}}.get(str(schema.get("type")))
+def valid_payload(
+    contract: Contract, event: Event, name: str, random: Random, variant: Variant, also: Schema = True
+) -> Any:
+    """A payload that the contract accepts as the named event, and that fits `also`."""
+    plans = plans_of(contract)
+
+    def objection(payload: Any) -> Stuck | None:
+        if faults := contract.validate(payload, name):
+            return Stuck(faults[0].message, pointer.split(faults[0].pointer))
+        return None if also is True or plans.algebra.fits(also, payload) else Stuck("it is not the one asked for")
+
+    places = _type_places(contract, name) if name != ANY_TYPE else ()
+    # The type goes wherever the profile has it; failing that, in the first place; failing that, the schema decides.
+    pins = [_pinned(places), _pinned(places[:1])][: len(places)]
+    attempts = [*pins, True] if event.name == name or not pins else pins
+    first = None
+    for extra in (*attempts, intersect(attempts[0], contract.root)):
+        try:
+            return find_value(plans, intersect(event.schema, extra, also), random, variant, objection)
+        except Stuck as stuck:
+            first = first or stuck
+    assert first is not None
+    place = shorten(pointer.join(first.path), 120) or "the top level"
+    raise NoSample(
+        printable(f"{contract.title}: no valid sample of {name!r}: at {place}, {shorten(first.reason, 200)}. ")
+        + "If the schema can be met, give that field an `examples` entry; if not, mend it."
+    )
+
+
+def free_name(contract: Contract) -> str:
+    """A name for a type that is a free string: what the schema's own field yields, if it shows or limits one."""
+    event = contract.find(ANY_TYPE)
+    places = [at.body for at in contract.fields.type if at.body]
+    if event and places:
+        plan = field_plan(contract, ANY_TYPE, places[0])
+        if plan.examples or not plan.fits(PLACEHOLDER_TYPE):
+            return contract.name_of(valid_payload(contract, event, ANY_TYPE, Random(0), "full")) or PLACEHOLDER_TYPE
+    return PLACEHOLDER_TYPE
+
+
+def naming(contract: Contract, name: str) -> Schema:
+    """The schema of payloads that carry this name in the first place where the body would."""
+    return _pinned(_type_places(contract, name)[:1])
+
+
+def _type_places(contract: Contract, name: str) -> tuple[tuple[str, str], ...]:
+    """Where the body says which event it is, and what it says there."""
+    fields, event = contract.fields, contract.find(name)
+    kind, subtype = (event.type, event.subtype) if event and event.name == name else fields.split_name(name)
+    located = [(at.body, kind) for at in fields.type] + [(at.body, subtype) for at in fields.subtype]
+    return tuple((place, value) for place, value in located if place and value)
+
+
+@lru_cache(maxsize=16_384)
+def _pinned(places: tuple[tuple[str, str], ...]) -> Schema:
+    pins = []
+    for place, value in places:
+        schema: Schema = {"enum": [value, int(value)]} if value.isascii() and value.isdecimal() else {"const": value}
+        for step in reversed(pointer.split(place)):
+            schema = holding(int(step) if step.isdecimal() else step, schema)
+        pins.append(schema)
+    return intersect(*pins)
+
+
+def _give_time(contract: Contract, name: str, payload: dict[str, Any], known: set[tuple[str, str]]) -> None:
+    """Write the present time wherever the profile has one in the body, in a spelling that the schema allows."""
+    from hookwright.outgoing import stamp
+
+    profile = contract.profile
+    if profile is None:
+        return
+    locations = [*profile.event.time, *([profile.timestamp.at] if profile.timestamp else [])]
+    if not (places := [at.body for at in locations if at.body]):
+        return
+    now, stamped = time.time(), copy.deepcopy(payload)
+    stamp(profile, stamped, now=now)
+    for place in places:
+        value, old = pointer.get(stamped, place), pointer.get(payload, place)
+        spellings = [str(int(now))] if isinstance(old, str) and old.isdecimal() else []
+        spellings += [value, int(now)]
+        if isinstance(value, str):
+            spellings += [value.replace("Z", end) for end in (".000Z", "+00:00", ".000000Z", "")] + [value[:10]]
+        any(try_put(contract, name, payload, {place: spelling}, known) for spelling in spellings)

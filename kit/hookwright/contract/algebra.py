@@ -1,0 +1,113 @@
+"""Questions about the parts of a schema: what fits one, what it contains, what its opposite is."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from hookwright.contract.merge import Flat, Schema, flatten
+
+DEFINITIONS = "#/$defs/"
+_MAX_CACHED = 200_000
+
+
+def references(schema: Any) -> Iterator[str]:
+    """The names of the definitions that a schema refers to directly."""
+    pending = [schema]
+    while pending:
+        node = pending.pop()
+        if type(node) is dict:
+            if type(ref := node.get("$ref")) is str and ref.startswith(DEFINITIONS):
+                yield ref[len(DEFINITIONS) :]
+            pending += node.values()
+        elif type(node) is list:
+            pending += node
+
+
+def identity(schema: Schema) -> Any:
+    """A key that is the same for the same schema, and for intersections of the same ones. Keep the schema alive."""
+    if isinstance(schema, dict) and len(schema) == 1:
+        if "$ref" in schema:
+            return schema["$ref"]
+        if "allOf" in schema:
+            return tuple(map(identity, schema["allOf"]))
+    return id(schema)
+
+
+class Algebra:
+    """Schemas that share one set of definitions. Answers are remembered, so the schemas must not change."""
+
+    def __init__(self, definitions: dict[str, Schema]) -> None:
+        self.definitions = definitions
+        self._flat: dict[Any, tuple[Schema, Flat]] = {}
+        self._checks: dict[Any, tuple[Schema, Callable[[Any], bool]]] = {}
+        self._references: dict[str, set[str]] = {}
+
+    def flat(self, schema: Schema) -> Flat:
+        key = identity(schema)
+        if (found := self._flat.get(key)) is None:
+            found = _remember(self._flat, key, (schema, flatten(schema, self._resolve)))
+        return found[1]
+
+    def fits(self, schema: Schema, value: Any) -> bool:
+        """Whether a value is valid, formats included."""
+        key = identity(schema)
+        if (found := self._checks.get(key)) is None:
+            import jsonschema_rs
+
+            validator = jsonschema_rs.Draft202012Validator(self._standalone(schema), validate_formats=True)
+            found = _remember(self._checks, key, (schema, validator.is_valid))
+        return found[1](value)
+
+    def reachable(self, schema: Schema) -> set[str]:
+        """The names of all definitions that a schema needs."""
+        found: set[str] = set()
+        pending = set(references(schema))
+        while pending:
+            name = pending.pop()
+            if name in self.definitions:
+                found.add(name)
+                if name not in self._references:
+                    self._references[name] = set(references(self.definitions[name]))
+                pending |= self._references[name] - found
+        return found
+
+    def covers(self, wide: Schema, other: "Algebra", narrow: Schema) -> bool:
+        """Whether it is proven that `wide` allows every value that `narrow`, a schema of `other`, allows."""
+        import jsonschema_rs
+
+        try:
+            verdict = self._canonical(wide).covers(other._canonical(narrow))
+        except ValueError:
+            return False
+        return bool(verdict == jsonschema_rs.canonical.Containment.YES)
+
+    def simplified(self, schema: Schema) -> tuple["Algebra", Schema] | None:
+        """The same values, with negations and overlaps worked out. Annotations are lost. None if it cannot be done."""
+        try:
+            result: Any = self._canonical(schema).to_json_schema()
+        except ValueError:
+            return None
+        definitions = result.pop("$defs", {}) if isinstance(result, dict) else {}
+        return Algebra(definitions), result
+
+    def opposite(self, schema: Schema) -> Schema:
+        """The values that a schema refuses, said without `not` where that can be done."""
+        found = self.simplified({"not": schema})
+        return found[1] if found and not found[0].definitions else {"not": schema}
+
+    def _resolve(self, ref: str) -> Schema:
+        return self.definitions[ref.removeprefix(DEFINITIONS)]
+
+    def _standalone(self, schema: Schema) -> dict[str, Any]:
+        return {"allOf": [schema], "$defs": {name: self.definitions[name] for name in sorted(self.reachable(schema))}}
+
+    def _canonical(self, schema: Schema) -> Any:
+        import jsonschema_rs
+
+        return jsonschema_rs.canonicalize(self._standalone(schema), draft=20, validate_formats=True, offline=True)
+
+
+def _remember(cache: dict[Any, Any], key: Any, entry: Any) -> Any:
+    if len(cache) > _MAX_CACHED:
+        cache.clear()
+    cache[key] = entry
+    return entry

@@ -1,0 +1,168 @@
+"""What is worked out once about a schema, however many values are made from it."""
+
+from functools import cached_property
+from typing import Any
+
+from hookwright.contract.algebra import Algebra, identity
+from hookwright.contract.merge import (
+    UNEVALUATED,
+    Flat,
+    Schema,
+    allowed_values,
+    intersect,
+    is_never,
+    parts,
+    property_schema,
+    type_names,
+)
+
+KINDS = ("object", "array", "string", "integer", "number", "boolean", "null")
+_MAX_PLANS = 200_000
+_HINTS = {
+    "object": {"properties", "required", "additionalProperties", "patternProperties", "minProperties", "propertyNames"},
+    "array": {"items", "prefixItems", "contains", "minItems", "maxItems", "uniqueItems"},
+    "string": {"pattern", "format", "minLength", "maxLength"},
+    "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+}
+# Keywords that a value is not sure to meet just by the way it is built.
+_TRICKY = {
+    *("oneOf", "anyOf", "allOf", "not", "if", "dependentSchemas", "dependentRequired", "multipleOf"),
+    *("contains", "propertyNames", "unevaluatedProperties", "unevaluatedItems"),
+}
+_NOT_CONSTRAINTS = {"type", "enum", "const", "title", "description", "default", "examples", "example", "deprecated"}
+
+
+class Plans:
+    def __init__(self, algebra: Algebra) -> None:
+        self.algebra = algebra
+        self._plans: dict[Any, Plan] = {}
+
+    def __call__(self, schema: Schema) -> "Plan":
+        key = identity(schema)
+        if (plan := self._plans.get(key)) is None:
+            if len(self._plans) > _MAX_PLANS:
+                self._plans.clear()
+            plan = self._plans[key] = Plan(self, schema)
+        return plan
+
+
+class Plan:
+    def __init__(self, plans: Plans, schema: Schema) -> None:
+        self.plans = plans
+        self.schema = schema
+        self.flat = flat = plans.algebra.flat(schema)
+        self.tricky = not _TRICKY.isdisjoint(flat)
+        self.values = [] if is_never(flat) else allowed_values(flat)
+        if self.values and not _NOT_CONSTRAINTS.issuperset(flat):
+            self.values = [value for value in self.values if self.fits(value)]
+        self.examples = [value for value in _examples(flat) if self.fits(value)]
+        named = type_names(flat)
+        self.typed = named is not None
+        self.kinds = sorted(named, key="null".__eq__) if named is not None else _likely_kinds(flat)
+
+    def fits(self, value: Any) -> bool:
+        return self.plans.algebra.fits(self.schema, value)
+
+    @cached_property
+    def members(self) -> list[tuple[str, "Plan", bool]]:
+        """Each named property, its plan, and whether it is required."""
+        required = dict.fromkeys(self.flat.get("required", ()))
+        names = self.flat.get("properties", {}) | required
+        return [(name, self.member(name), name in required) for name in names]
+
+    def member(self, name: str) -> "Plan":
+        return self.plans(property_schema(self.flat, name))
+
+    @cached_property
+    def name_sources(self) -> list["Plan"]:
+        """Schemas for the names of properties that the schema does not list."""
+        names = intersect({"type": "string"}, self.flat.get("propertyNames", True))
+        patterns = [intersect(names, {"pattern": pattern}) for pattern in self.flat.get("patternProperties", ())]
+        return [self.plans(schema) for schema in (*patterns, names)]
+
+    @cached_property
+    def uncounted(self) -> list[Schema]:
+        """What an item must fit so as not to count towards a `maxContains`."""
+        return [{"not": part["contains"]} for part in parts(self.flat) if "maxContains" in part and "contains" in part]
+
+    @cached_property
+    def hopeless(self) -> bool:
+        """Whether a glance shows that nothing fits. It spares the search from choices that are already lost."""
+        if self.values == []:
+            return True
+        return self.kinds == ["object"] and any(
+            self.member(name).values == [] for name in self.flat.get("required", ())
+        )
+
+    @cached_property
+    def simplified(self) -> "Plan | None":
+        found = self.plans.algebra.simplified(self.schema)
+        return found and Plans(found[0])(found[1])
+
+    @cached_property
+    def choices(self) -> list["Plan"] | None:
+        """The ways to settle this schema's first open choice, or None where it has none."""
+        if not self.tricky:
+            return None
+        pieces = [{k: v for k, v in part.items() if k not in ("allOf", "examples")} for part in parts(self.flat)]
+        outer = {key: pieces[0].pop(key) for key in UNEVALUATED if key in pieces[0]}
+        settled = [branch for piece in pieces if (branch := self._settle(piece)) is not None]
+        branches = [intersect(*settled)] if settled else next(filter(None, map(self._split, pieces)), None)
+        if branches is None:
+            return None
+        return [self.plans({"allOf": [*pieces, branch], **outer}) for branch in branches]
+
+    def _settle(self, piece: Flat) -> Schema | None:
+        """Take out an `if` that asks only about fixed properties, such as the event's type. Returns what follows."""
+        if "if" not in piece:
+            return None
+        condition = self.plans.algebra.flat(piece["if"])
+        names = [*condition.get("properties", ()), *condition.get("required", ())]
+        if not names or not condition.keys() <= {"properties", "required", "type"} or self.kinds != ["object"]:
+            return None
+        fixed = {name: self.member(name).values or [] for name in names}
+        if any(len(values) != 1 or name not in self.flat.get("required", ()) for name, values in fixed.items()):
+            return None
+        holds = self.plans.algebra.fits(piece.pop("if"), {name: values[0] for name, values in fixed.items()})
+        then, otherwise = piece.pop("then", True), piece.pop("else", True)
+        return intersect(condition, then) if holds else otherwise
+
+    def _split(self, piece: Flat) -> list[Schema] | None:
+        """Take one choice out of a piece of the schema, and return its branches."""
+        algebra = self.plans.algebra
+        for keyword in ("oneOf", "anyOf"):
+            if keyword in piece:
+                return list(piece.pop(keyword))
+        if "if" in piece:
+            condition = piece.pop("if")
+            return [
+                intersect(condition, piece.pop("then", True)),
+                intersect(algebra.opposite(condition), piece.pop("else", True)),
+            ]
+        for keyword in ("dependentSchemas", "dependentRequired"):
+            if piece.get(keyword):
+                piece[keyword] = rest = dict(piece[keyword])
+                name, then = rest.popitem()
+                then = {"required": then} if isinstance(then, list) else then
+                return [intersect({"required": [name]}, then), {"properties": {name: False}}]
+        if "not" in piece and not {"required", "properties", "anyOf"}.isdisjoint(algebra.flat(piece["not"])):
+            opposite = algebra.opposite(piece["not"])
+            if not any("not" in part for part in parts(algebra.flat(opposite))):
+                del piece["not"]
+                return [opposite]
+        return None
+
+
+def _examples(flat: Flat) -> list[Any]:
+    found = list(flat["examples"]) if isinstance(flat.get("examples"), list) else []
+    if "example" in flat:  # OpenAPI's spelling
+        found.append(flat["example"])
+    if not found and flat.get("default") not in (None, "", [], {}):
+        found.append(flat["default"])
+    return found
+
+
+def _likely_kinds(flat: Flat) -> list[str]:
+    """Where no type is given, those that the other keywords speak of come first."""
+    hinted = [kind for kind, keywords in _HINTS.items() if not keywords.isdisjoint(flat)]
+    return list(dict.fromkeys([*hinted, "string", *KINDS]))

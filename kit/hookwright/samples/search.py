@@ -1,0 +1,68 @@
+"""Finding a value that a judge accepts: the quick way first, then with more care and less realism."""
+
+import weakref
+from collections.abc import Callable, Iterator
+from random import Random
+from typing import Any
+
+from hookwright.contract import Contract
+from hookwright.contract.algebra import Algebra
+from hookwright.contract.merge import Schema
+from hookwright.samples.plans import Plans
+from hookwright.samples.plausible import Subject
+from hookwright.samples.values import MAX_STEPS, Maker, Stuck, TooLarge, Variant
+
+# Optional parts stop at the first of these depths that keeps a value within its size.
+_REACHES = (12, 6, 4, 3, 2)
+_SIZES = {"minimal": MAX_STEPS, "typical": 3000, "full": 30_000}
+_ROUNDS = 12
+_PLANS: dict[int, Plans] = {}
+
+
+def plans_of(contract: Contract) -> Plans:
+    """What has been worked out about a contract's schemas. It is kept for as long as the contract is."""
+    if (plans := _PLANS.get(id(contract))) is None:
+        plans = _PLANS[id(contract)] = Plans(Algebra(contract.definitions))
+        weakref.finalize(contract, _PLANS.pop, id(contract), None)
+    return plans
+
+
+def find_value(
+    plans: Plans, schema: Schema, random: Random, variant: Variant, objection: Callable[[Any], Stuck | None]
+) -> Any:
+    """A value of the schema to which there is no objection. Raises Stuck, with the most telling reason."""
+    first = None
+    for value in _candidates(plans, schema, random, variant):
+        stuck = value if isinstance(value, Stuck) else objection(value)
+        if stuck is None:
+            return value
+        first = first or stuck
+    raise first or Stuck(f"no value was found within {MAX_STEPS:,} steps")
+
+
+def _candidates(plans: Plans, schema: Schema, random: Random, variant: Variant) -> Iterator[Any]:
+    plan, reaches = plans(schema), list(_REACHES)
+    spent = turn = 0
+    while turn < _ROUNDS and spent < MAX_STEPS:
+        limit = _SIZES[variant] if reaches else MAX_STEPS
+        maker = Maker(
+            random,
+            "minimal" if turn == 3 else variant,
+            careful=turn > 0,
+            reach=reaches[0] if reaches else 0,
+            steps=limit,
+            wild=turn > 3,
+        )
+        try:
+            yield maker.make(plan, "/", Subject(random))
+        except Stuck as stuck:
+            yield stuck
+        except TooLarge:
+            if not reaches or limit == MAX_STEPS:
+                return
+            del reaches[0]
+            continue
+        except RecursionError:
+            yield Stuck("the schema is nested too deeply")
+        spent += limit - maker.steps
+        turn += 1
