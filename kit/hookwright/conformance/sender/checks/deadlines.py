@@ -1,0 +1,115 @@
+"""Checks on how long a sender waits for an answer: no longer than the timeout, and no less."""
+
+from hookwright.conformance.sender.checks.base import Case, Finding, Verdict, both, check, found, skip
+from hookwright.conformance.sender.record import Step
+from hookwright.conformance.sender.timing import JITTER, SLACK, earliest
+
+NO_TIMEOUT = "The profile declares no timeout."
+NOT_SEEN = "The timeout did not pass in the time watched."
+
+
+def _waited(case: Case, step: Step) -> float | None:
+    """How long the sender waited on a held connection, if it was seen to give up."""
+    attempt, signs = step.attempt, []
+    if attempt.hung_up:
+        signs.append(attempt.seconds)
+    # Some senders walk away without closing the socket. A retry that our own closing did not cause shows when.
+    if step.retry:
+        delay = case.timing.delay(step) or 0
+        after = step.retry.at - (attempt.ended or case.record.now)
+        if after < 0 or (not attempt.hung_up and SLACK < after < min(delay - 2 * SLACK, earliest(delay))):
+            signs.append(max(step.retry.at - attempt.at - delay * (1 + JITTER), 0))
+    return min(signs, default=None)
+
+
+def _was_waiting(case: Case, step: Step) -> bool:
+    """Whether a sender that kept a connection open to the end was really still waiting on it."""
+    returned, ended = step.delivery.returned, step.attempt.ended
+    if step.answer.act == "stall" or step.retry or case.timing.expected(step) == "retry":
+        return True
+    return returned is not None and ended is not None and 0 <= returned - ended < SLACK + case.timing.noise
+
+
+def _judge_held(case: Case, act: str) -> Verdict:
+    if not (timeout := case.profile.timeout):
+        return skip(NO_TIMEOUT)
+    timing, declared = case.timing, f"the timeout is {timeout:g} s"
+    faults: list[Finding] = []
+    doubts: list[Finding] = []
+    waits = []
+    steps = [step for step in case.steps if step.answer.act == act]
+    for step in steps:
+        if (waited := _waited(case, step)) is not None:
+            waits.append(waited)
+            if waited > timeout * 1.1 + SLACK / 2 + timing.noise:
+                finding = (f"It waited {waited:.1f} s on {step.answer}; {declared}.", both(step))
+                (faults if waited > timeout * 1.2 + SLACK + timing.noise else doubts).append(finding)
+        elif step.attempt.ended:
+            held = f"after {step.attempt.seconds:.1f} s of {step.answer}; {declared}."
+            if _was_waiting(case, step):
+                faults.append((f"It was still waiting {held}", both(step)))
+            else:
+                doubts.append((f"Its connection was still open {held}", both(step)))
+    if verdict := found("fail", faults) or found("warn", doubts):
+        return verdict
+    if not waits:
+        return Verdict("unobserved", NOT_SEEN)
+    return Verdict("pass", f"It let go within {max(waits):.1f} s; {declared}.", [step.attempt for step in steps])
+
+
+@check(
+    "deadline.headers",
+    "must",
+    "A silent receiver is given up on in time",
+    why="Without a timeout, one receiver that hangs holds a worker for ever.",
+    fix="Set the HTTP client's timeout to the profile's `timeout`.",
+)
+def deadline_headers(case: Case) -> Verdict:
+    return _judge_held(case, "stall")
+
+
+@check(
+    "deadline.body",
+    "must",
+    "The timeout covers the whole answer",
+    why="Most clients restart their timeout at every byte, so a receiver that answers slowly holds a worker for ever.",
+    fix="Put one deadline on the whole exchange, or close the connection once the status is known.",
+)
+def deadline_body(case: Case) -> Verdict:
+    return _judge_held(case, "trickle")
+
+
+@check(
+    "deadline.patient",
+    "must",
+    "A slow answer within the timeout counts",
+    why="A receiver that keeps to the contract gets duplicates, perhaps while it is still working on the first.",
+    fix="Wait the whole `timeout`, and keep the delivery claimed for longer than that.",
+)
+def deadline_patient(case: Case) -> Verdict:
+    if not (timeout := case.profile.timeout):
+        return skip(NO_TIMEOUT)
+    timing, declared = case.timing, f"the timeout is {timeout:g} s"
+    # The sender's clock starts before ours, by as long as it takes to connect.
+    in_time = timeout * 0.85 - 0.1 - timing.noise
+    faults: list[Finding] = []
+    shown = []
+    for step in case.steps:
+        attempt, slow = step.attempt, step.answer.act == "answer" and step.answer.seconds > 0
+        if not slow and step.answer.act != "stall":
+            continue
+        since = step.retry.at - attempt.at if step.retry else None
+        if attempt.hung_up and attempt.seconds < in_time:
+            faults.append((f"It hung up after {attempt.seconds:.1f} s; {declared}.", both(step)))
+        elif since is not None and since < in_time and (attempt.ended is None or since < attempt.seconds):
+            faults.append((f"A copy came {since:.1f} s into an attempt that was still open; {declared}.", both(step)))
+        elif slow and attempt.ended and not attempt.hung_up:
+            if step.retry and attempt.seconds < timeout - 0.3 - timing.noise:
+                faults.append((f"The event was sent again after {step.answer}; {declared}.", both(step)))
+            elif not step.retry:
+                shown.append(step)
+    if verdict := found("fail", faults):
+        return verdict
+    if not (quiet := [step for step in shown if timing.quiet(step)]):
+        return Verdict("unobserved", "What follows a slow answer was not seen in the time watched.")
+    return Verdict("pass", f"It waited for {quiet[0].answer}, and sent no copy.", [quiet[0].attempt])

@@ -1,0 +1,118 @@
+"""What the fake receiver saw. Times are Unix seconds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from hookwright.conformance.results import Exchange
+from hookwright.conformance.sender.script import Answer, Scenario
+from hookwright.files import parse_body
+
+
+@dataclass(eq=False)
+class Attempt:
+    url: str
+    headers: dict[str, str]
+    body: bytes
+    at: float
+    method: str = "POST"
+    problem: str | None = None  # why the body could not be read whole
+    answer: Answer = field(default_factory=Answer)
+    ended: float | None = None  # when we answered, or either side closed the connection; None until then
+    hung_up: bool = False  # the sender closed it first
+    response_headers: dict[str, str] = field(default_factory=dict)
+    response_body: bytes = b""
+    label: str = ""
+
+    @cached_property
+    def payload(self) -> Any:
+        return parse_body(self.body)
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended or self.at) - self.at
+
+    def exchange(self) -> Exchange:
+        error = None
+        if self.ended is None:
+            error = "still held when the run ended"
+        elif self.hung_up:
+            error = "the sender closed the connection"
+        elif self.answer.act != "answer":
+            error = "we closed the connection"
+        answered = error is None or self.answer.act == "trickle"
+        return Exchange(
+            self.url,
+            self.headers,
+            self.body,
+            self.answer.status if answered else None,
+            self.response_headers,
+            self.response_body,
+            error,
+            self.at,
+            self.seconds,
+            self.label,
+            self.method,
+        )
+
+
+@dataclass(eq=False)
+class Delivery:
+    """One scenario's event, and every attempt at it."""
+
+    scenario: Scenario
+    attempts: list[Attempt] = field(default_factory=list)
+    followed: list[Attempt] = field(default_factory=list)  # requests to where we redirected
+    asked: float | None = None  # when the trigger started, or the user was prompted
+    returned: float | None = None  # when the trigger ended
+    trigger_error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """An attempt, and the one that came after it."""
+
+    delivery: Delivery
+    index: int
+    attempt: Attempt
+    retry: Attempt | None
+
+    @property
+    def answer(self) -> Answer:
+        return self.attempt.answer
+
+
+@dataclass
+class Record:
+    deliveries: list[Delivery]
+    mode: Literal["trigger", "hand"] = "trigger"
+    started: float = 0.0
+    now: float = 0.0
+    lag: float = 0.0  # the longest that this machine kept us waiting, which every tolerance grows by
+    strays: list[Attempt] = field(default_factory=list)  # requests that belong to no scenario
+
+    def find(self, name: str) -> Delivery | None:
+        return next((delivery for delivery in self.deliveries if delivery.scenario.name == name), None)
+
+    @property
+    def arrived(self) -> list[Delivery]:
+        return [delivery for delivery in self.deliveries if delivery.attempts]
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return [attempt for delivery in self.deliveries for attempt in delivery.attempts]
+
+    def steps(self) -> Iterator[Step]:
+        for delivery in self.deliveries:
+            # A second trigger for one URL may have subscribed it twice, so only the event's arrival counts.
+            if not delivery.scenario.follows:
+                yield from steps_of(delivery)
+
+
+def steps_of(delivery: Delivery) -> list[Step]:
+    attempts = delivery.attempts
+    return [
+        Step(delivery, index, attempt, attempts[index + 1] if index + 1 < len(attempts) else None)
+        for index, attempt in enumerate(attempts)
+    ]

@@ -1,0 +1,285 @@
+"""One run: ask for each scenario's event, watch until nothing more can be learnt, then judge."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from hookwright.conformance.redaction import Redactor
+from hookwright.conformance.results import Report, make_report, select
+from hookwright.conformance.sender import triggers
+from hookwright.conformance.sender.checks import CHECKS, judge
+from hookwright.conformance.sender.plan import plan
+from hookwright.conformance.sender.record import Attempt, Delivery, Record, steps_of
+from hookwright.conformance.sender.script import Scenario, kind_of
+from hookwright.conformance.sender.server import ScriptedReceiver
+from hookwright.conformance.sender.timing import Timing
+from hookwright.contract import Contract
+from hookwright.errors import HookwrightError
+from hookwright.outgoing import new_secret
+from hookwright.signing import Signer
+
+WAIT_WITH_TRIGGER = 120.0
+WAIT_WITHOUT_SCHEDULE = 25.0  # with no declared delays, nothing says when to stop watching
+WAIT_BY_HAND = 600.0
+CONTROL_PATIENCE = 25.0  # unless the caller names a wait
+TICK = 0.05
+# Triggers that all start at once starve each other, and make a punctual sender look late.
+STARTING_AT_ONCE = 3
+START_INTERVAL = 0.4
+# A trigger may fail after handing its event to a process that lives on.
+FAILED_TRIGGER_GRACE = 1.0
+MAX_UNSCRIPTED_EVENTS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    arrived: int
+    finished: int
+    total: int
+    attempts: int
+    seconds_left: float
+    wanted: Scenario | None  # without a trigger: the event that the user should send now
+
+
+class SenderRun:
+    """Listens while it is open as a context manager. Without a trigger, give the sender `url` and `secret`."""
+
+    def __init__(
+        self,
+        contract: Contract,
+        trigger: triggers.Trigger | None = None,
+        *,
+        secrets: Sequence[str] = (),
+        listen: tuple[str, int] = ("127.0.0.1", 0),
+        public_url: str | None = None,
+        wait: float | None = None,
+        checks: Sequence[str] | None = None,
+    ) -> None:
+        self.contract, self.profile, self.trigger = contract, contract.require_profile(), trigger
+        if isinstance(trigger, str) and not trigger.strip():
+            raise HookwrightError("--trigger is empty. Give a command that sends one event to $HOOKWRIGHT_URL.")
+        if wait is not None and not 0 < wait < math.inf:
+            raise HookwrightError("--wait must be a number of seconds above 0.")
+        self.secrets = list(secrets) or [new_secret(self.profile)]
+        self.secret = self.secrets[0]
+        Signer(self.profile, self.secrets)  # refuses a secret of the wrong form before anything starts
+        self.checks = list(CHECKS if checks is None else checks)
+        self.wait = wait or self._default_wait()
+        self._control_patience = wait or CONTROL_PATIENCE
+        self._redactor = Redactor(self.profile, self.secrets, urls=[public_url])
+
+        scenarios = plan(self.profile, self.wait, self.checks, by_hand=trigger is None)
+        self._planned = [Delivery(scenario) for scenario in scenarios]
+        self._server = ScriptedReceiver(self.profile, *listen, public_url)
+        self._server.route = self._by_event if trigger is None else self._by_path
+        self.record = Record(list(self._planned), "hand" if trigger is None else "trigger", strays=self._server.strays)
+        self._token = os.urandom(4).hex()  # keeps an earlier run's retries out of this one
+        self._events: dict[str | bytes, Delivery] = {}
+        self._running: dict[Delivery, triggers.Call | triggers.Command] = {}
+
+    def _default_wait(self) -> float:
+        if self.trigger is None:
+            return WAIT_BY_HAND
+        return WAIT_WITHOUT_SCHEDULE if self.profile.retry.delays is None else WAIT_WITH_TRIGGER
+
+    def __enter__(self) -> "SenderRun":
+        self._server.start()
+        self.record.started = self.record.now = self._server.now()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._server.stop()
+        for running in self._running.values():
+            running.stop()
+
+    @property
+    def url(self) -> str:
+        return self._server.url_for("/webhook" if self.trigger is None else f"/{self._token}")
+
+    @property
+    def _deadline(self) -> float:
+        return self.record.started + self.wait
+
+    def watch(self, on_progress: Callable[[Progress], None] = lambda progress: None) -> None:
+        """Run until every scenario is settled, or the wait is over."""
+        record = self.record
+        while True:
+            if self.trigger is not None:
+                self._tend_triggers(self.trigger)
+            with self._server.lock:
+                record.now = self._server.now()
+                progress = self._progress()
+            on_progress(progress)
+            if progress.finished == progress.total or record.now >= self._deadline or self._control_is_missing():
+                return
+            before = time.monotonic()
+            time.sleep(TICK)
+            record.lag = max(record.lag, time.monotonic() - before - TICK)
+
+    def _progress(self) -> Progress:
+        timing = Timing(self.profile, self.record)
+        finished = sum(self._finished(delivery, timing) for delivery in self._planned)
+        wanted = self._next(timing) if self.trigger is None else None
+        arrived = sum(bool(delivery.attempts) for delivery in self._planned)
+        left = max(0.0, self._deadline - self.record.now)
+        return Progress(
+            arrived, finished, len(self._planned), len(self.record.attempts), left, wanted and wanted.scenario
+        )
+
+    def _finished(self, delivery: Delivery, timing: Timing) -> bool:
+        leader = self.record.find(delivery.scenario.follows or "")
+        if leader and delivery.asked is None and not self._spent(leader, timing):
+            return timing.settled(leader, self._deadline)  # its turn will never come
+        return timing.settled(delivery, self._deadline)
+
+    def _spent(self, delivery: Delivery, timing: Timing) -> bool:
+        return any(timing.spent(step) and step.attempt.ended for step in steps_of(delivery))
+
+    def _next(self, timing: Timing) -> Delivery | None:
+        """The first scenario that has no event yet and may have one now."""
+        for delivery in self._planned:
+            if delivery.asked is not None:
+                continue
+            leader = self.record.find(delivery.scenario.follows or "")
+            if leader and not self._spent(leader, timing):
+                continue
+            # With one URL for all, the answer that disables it must be the very last.
+            if self.trigger is None and self._disables(delivery):
+                others = (other for other in self._planned if not self._disables(other))
+                if not all(self._finished(other, timing) for other in others):
+                    continue
+            return delivery
+        return None
+
+    def _disables(self, delivery: Delivery) -> bool:
+        first = delivery.scenario.answers[0]
+        return kind_of(self.profile, first) == "stop" and first.status in self.profile.retry.disable_on
+
+    def _tend_triggers(self, trigger: triggers.Trigger) -> None:
+        now = self._server.now()
+        for delivery, running in self._running.items():
+            if running.ended() and delivery.returned is None:
+                delivery.returned = now
+            failed = running.error and delivery.returned and now - delivery.returned >= FAILED_TRIGGER_GRACE
+            if failed and not delivery.attempts and not delivery.trigger_error:
+                delivery.trigger_error = self._describe(running, f"{running.error} and sent nothing")
+
+        if self._running and not self._planned[0].attempts:
+            return
+        starting = [delivery.asked or 0 for delivery in self._running if not delivery.attempts]
+        if len(starting) >= STARTING_AT_ONCE and now - max(starting) < START_INTERVAL:
+            return
+        with self._server.lock:
+            if (due := self._next(Timing(self.profile, self.record))) is None:
+                return
+            due.asked = now
+        url = f"{self.url}/{due.scenario.follows or due.scenario.name}"
+        self._running[due] = triggers.start(trigger, url, self.secret)
+
+    def _describe(self, running: triggers.Call | triggers.Command, what: str) -> str:
+        return f"the trigger {what}.{triggers.last_words(self._redactor.text(running.output))}"
+
+    def _control_is_missing(self) -> bool:
+        control = self._planned[0]
+        if control.attempts or self.trigger is None:
+            return False
+        return bool(control.trigger_error) or self.record.now - self.record.started >= self._control_patience
+
+    def _by_path(self, path: str, attempt: Attempt) -> Delivery | None:
+        name = path.partition(f"/{self._token}/")[2].rstrip("/")
+        delivery = self.record.find(name)
+        if delivery is None or delivery.asked is None:
+            return None
+        for other in self._planned:
+            shares_url = other.scenario.follows == name and other.asked is not None
+            if shares_url and self._key(attempt) not in map(self._key, delivery.attempts):
+                return other
+        return delivery
+
+    def _by_event(self, path: str, attempt: Attempt) -> Delivery | None:
+        key = self._key(attempt)
+        if key not in self._events:
+            self.record.now = attempt.at
+            delivery = self._next(Timing(self.profile, self.record))
+            if delivery is None:
+                if len(self._events) >= len(self._planned) + MAX_UNSCRIPTED_EVENTS:
+                    return None
+                delivery = Delivery(Scenario(f"event-{len(self._events) + 1}", self._planned[0].scenario.answers))
+                self.record.deliveries.append(delivery)
+            delivery.asked = attempt.at
+            self._events[key] = delivery
+        return self._events[key]
+
+    def _key(self, attempt: Attempt) -> str | bytes:
+        return self.profile.event.read_id(attempt.headers, attempt.payload) or attempt.body
+
+    def report(self, *, strict: bool = False, known: Sequence[str] = ()) -> Report:
+        """Judge what has been seen so far."""
+        record = self.record
+        with self._server.lock:
+            record.now = self._server.now()
+            self._require_working_trigger()
+            results = judge(self.contract, self.secrets, record, self.checks)
+        notes = []
+        if any(result.status == "unobserved" for result in results) and record.now >= self._deadline:
+            notes.append(
+                f"The wait of {self.wait:g} s ran out. To see more, raise --wait, or shorten the delays and the "
+                "timeout in both the sender and the contract."
+            )
+        return make_report(
+            "sender",
+            self.url,
+            self.contract.title,
+            results,
+            self._redactor,
+            strict=strict,
+            known=known,
+            started=record.started,
+            seconds=record.now - record.started,
+            notes=notes,
+        )
+
+    def _require_working_trigger(self) -> None:
+        """A trigger that cannot do its job says nothing about the sender."""
+        control = self._planned[0]
+        if (running := self._running.get(control)) is None:
+            return
+        if not control.attempts and (running.error or not running.ended()):
+            seconds = self.record.now - self.record.started
+            what = running.error or f"was still running after {seconds:.0f} s"
+            raise HookwrightError(
+                self._describe(running, f"{what} and had sent nothing")
+                + "\nIt must send one event to $HOOKWRIGHT_URL, signed with $HOOKWRIGHT_SECRET."
+                + ("" if running.error else " If it is only slow, raise --wait.")
+            )
+        keys = set(map(self._key, control.attempts))
+        elsewhere = {self._key(attempt) for other in self._planned[1:] for attempt in other.attempts}
+        if len(keys & elsewhere) > 2 and len(keys) == len(control.attempts):
+            raise HookwrightError(
+                "the first trigger's URL also got the events of later ones. Each run of the trigger must send its "
+                "event to its own $HOOKWRIGHT_URL only: give each a database, account or owner of its own."
+            )
+
+
+def check_sender(
+    contract: Contract,
+    trigger: triggers.Trigger,
+    *,
+    secrets: Sequence[str] = (),
+    listen: tuple[str, int] = ("127.0.0.1", 0),
+    public_url: str | None = None,
+    wait: float | None = None,
+    only: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    known: Sequence[str] = (),
+    strict: bool = False,
+) -> Report:
+    """Judge the sender behind `trigger`: a shell command, or a function of a URL and a secret."""
+    checks = select(list(CHECKS), only, skip)
+    with SenderRun(
+        contract, trigger, secrets=secrets, listen=listen, public_url=public_url, wait=wait, checks=checks
+    ) as run:
+        run.watch()
+        return run.report(strict=strict, known=known)
