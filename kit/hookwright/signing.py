@@ -3,11 +3,12 @@
 import base64
 import hashlib
 import time
+from binascii import b2a_base64
 from collections.abc import Callable, Sequence
 from hmac import compare_digest
 
 from hookwright.contract.location import Headers, header_value
-from hookwright.contract.profile import Key, Profile
+from hookwright.contract.profile import Key, Profile, Signature
 from hookwright.errors import HookwrightError, SecretError
 from hookwright.files import parse_body
 
@@ -16,7 +17,7 @@ MAX_TIME_DIGITS = 15
 
 ENCODINGS: dict[str, Callable[[bytes], str]] = {
     "hex": bytes.hex,
-    "base64": lambda mac: base64.b64encode(mac).decode(),
+    "base64": lambda mac: b2a_base64(mac, newline=False).decode(),
     "base64url": lambda mac: base64.urlsafe_b64encode(mac).decode().rstrip("="),
 }
 
@@ -44,7 +45,7 @@ class StaleTimestamp(VerificationError):
 def derive_key(key: Key, secret: str) -> bytes:
     """The HMAC key that a secret stands for."""
     text = secret if key.decode == "text" else secret.strip().removeprefix(key.prefix)
-    if not text.strip():
+    if not text.strip() or (key.decode == "base64" and not text.strip("=")):
         raise SecretError("the secret is empty.")
     try:
         if key.decode == "base64":
@@ -55,87 +56,84 @@ def derive_key(key: Key, secret: str) -> bytes:
         raise SecretError(f"the secret must be {key.decode}{after}. Copy it again from the sender.") from None
 
 
-class Mac:
+Mac = Callable[[bytes, str, str], str]  # (body, timestamp, event id) → encoded signature
+
+
+def _mac(scheme: Signature, key: bytes) -> Mac:
     """HMAC (RFC 2104) with the key's two blocks hashed once, which halves the cost on small bodies."""
+    size = hashlib.new(scheme.hash_name).block_size
+    key = (hashlib.new(scheme.hash_name, key).digest() if len(key) > size else key).ljust(size, b"\0")
+    new_inner = hashlib.new(scheme.hash_name, bytes(byte ^ 0x36 for byte in key)).copy
+    new_outer = hashlib.new(scheme.hash_name, bytes(byte ^ 0x5C for byte in key)).copy
+    before, _, after = scheme.signs.replace("{timestamp}", "{0}").replace("{id}", "{1}").partition("{body}")
+    encode = ENCODINGS[scheme.encoding]
 
-    __slots__ = ("_inner", "_outer")
-
-    def __init__(self, hash_name: str, key: bytes) -> None:
-        size = hashlib.new(hash_name).block_size
-        key = (hashlib.new(hash_name, key).digest() if len(key) > size else key).ljust(size, b"\0")
-        self._inner = hashlib.new(hash_name, bytes(byte ^ 0x36 for byte in key))
-        self._outer = hashlib.new(hash_name, bytes(byte ^ 0x5C for byte in key))
-
-    def digest(self, before: bytes, body: bytes, after: bytes) -> bytes:
-        inner, outer = self._inner.copy(), self._outer.copy()
-        inner.update(before)
+    def mac(body: bytes, timestamp: str, event_id: str) -> str:
+        inner, outer = new_inner(), new_outer()
+        inner.update(before.format(timestamp, event_id).encode("utf-8", "surrogatepass"))
         inner.update(body)
         if after:
-            inner.update(after)
+            inner.update(after.format(timestamp, event_id).encode("utf-8", "surrogatepass"))
         outer.update(inner.digest())
-        return outer.digest()
+        return encode(outer.digest())
+
+    return mac
 
 
 def signature(profile: Profile, key: bytes, body: bytes, timestamp: str = "", event_id: str = "") -> str:
     """One encoded signature from any key and any time text, for probes and diagnosis."""
-    scheme = profile.signature
-    before, after = _frame(scheme.signs, timestamp, event_id)
-    return ENCODINGS[scheme.encoding](Mac(scheme.hash_name, key).digest(before, body, after))
-
-
-def _frame(signs: str, timestamp: str, event_id: str) -> tuple[bytes, bytes]:
-    """The signed bytes that stand before and after the body."""
-    before, _, after = signs.partition("{body}")
-    return (
-        before.format(timestamp=timestamp, id=event_id).encode(errors="surrogatepass"),
-        after.format(timestamp=timestamp, id=event_id).encode(errors="surrogatepass"),
-    )
+    return _mac(profile.signature, key)(body, timestamp, event_id)
 
 
 class Signer:
     """Signs and verifies for one profile. During a rotation, give several secrets, newest first."""
 
     def __init__(self, profile: Profile, secrets: str | Sequence[str], clock: Callable[[], float] = time.time) -> None:
-        scheme = profile.signature
+        scheme, window = profile.signature, profile.timestamp
         secrets = [secrets] if isinstance(secrets, str) else secrets
         if not secrets:
             raise SecretError("the secret is empty.")
         self.profile = profile
         self._clock = clock
-        self._macs = [Mac(scheme.hash_name, derive_key(scheme.key, secret)) for secret in secrets]
-        self._encode = ENCODINGS[scheme.encoding]
+        self._macs = [_mac(scheme, derive_key(scheme.key, secret)) for secret in secrets]
+        self._at, self._header = scheme.at, scheme.at.header or ""
+        self._window, self._per_second = window, window.per_second if window else 1
         self._id_at = profile.event.id[0] if "{id}" in scheme.signs else None
-        places = (self._id_at, profile.timestamp and profile.timestamp.at)
-        self._reads_body = any(place and place.body is not None for place in places)
+        self._reads_body = any(place and place.body for place in (self._id_at, window and window.at))
 
     def sign(self, body: bytes, *, event_id: str | None = None, now: float | None = None) -> dict[str, str]:
         """The headers that prove a body: its time, its signatures, and its id where that is signed."""
-        scheme, window, headers = self.profile.signature, self.profile.timestamp, dict[str, str]()
-        if window:
-            window.at.write(headers, str(int((self._clock() if now is None else now) * window.per_second)))
+        headers: dict[str, str] = {}
+        if self._window:
+            self._window.at.write(headers, str(int((self._clock() if now is None else now) * self._per_second)))
         if self._id_at and event_id:
             self._id_at.write(headers, event_id)
-        before, after = _frame(scheme.signs, *self._signed_values(body, headers))
-        for mac in self._macs if scheme.multiple else self._macs[:1]:
-            scheme.at.write(headers, self._encode(mac.digest(before, body, after)))
+        timestamp, event_id = self._signed_values(body, headers)
+        for mac in self._macs if self.profile.signature.multiple else self._macs[:1]:
+            self._at.write(headers, mac(body, timestamp, event_id))
         return headers
 
     def verify(self, body: bytes, headers: Headers, *, now: float | None = None) -> None:
         """Return if the raw body is authentic and fresh; otherwise raise a VerificationError."""
-        scheme, window = self.profile.signature, self.profile.timestamp
-        value = header_value(headers, scheme.at.header or "")
+        at = self._at
+        value = headers.get(self._header) or header_value(headers, self._header)
         if not value:
-            raise MissingSignature(f"the header {scheme.at.header} is missing or empty.")
-        offered = scheme.at.items(value)
-        if not offered:
-            raise MalformedSignature(f"the header {scheme.at.header} has no item that starts with {scheme.at.prefix}")
+            raise MissingSignature(f"the header {at.header} is missing or empty.")
         timestamp, event_id = self._signed_values(body, headers)
-        before, after = _frame(scheme.signs, timestamp, event_id)
-        expected = [self._encode(mac.digest(before, body, after)) for mac in self._macs]
-        if not any(item.isascii() and compare_digest(item, ours) for ours in expected for item in offered):
+        offered = value.split(at.split) if at.split else (value,)
+        matched = False
+        for mac in self._macs:
+            expected = at.prefix + mac(body, timestamp, event_id)
+            for item in offered:
+                # compare_digest raises on text that is not ASCII. The prefix and the length are no secret.
+                if len(item) >= len(expected) and item.isascii() and compare_digest(item.strip(" \t"), expected):
+                    matched = True
+        if not matched:
+            if not at.items(value):
+                raise MalformedSignature(f"the header {at.header} has no item that starts with {at.prefix!r}.")
             raise WrongSignature("the signature does not match the body and the secret.")
-        if window:
-            age = (self._clock() if now is None else now) - int(timestamp) / window.per_second
+        if window := self._window:
+            age = (self._clock() if now is None else now) - float(timestamp) / self._per_second
             if window.max_age is not None and age > window.max_age:
                 raise StaleTimestamp(f"signed {age:.0f} s ago; the limit is {window.max_age:g} s.")
             if window.max_ahead is not None and -age > window.max_ahead:
@@ -145,7 +143,7 @@ class Signer:
         """The request's time and id, as the text that was signed."""
         payload = parse_body(body) if self._reads_body else None
         timestamp = event_id = None
-        if window := self.profile.timestamp:
+        if window := self._window:
             if (timestamp := window.at.read(headers, payload)) is None:
                 raise MissingSignature(f"the time is missing from {window.at}.")
             if not (timestamp.isascii() and timestamp.isdigit() and len(timestamp) <= MAX_TIME_DIGITS):

@@ -11,10 +11,10 @@ Headers = Mapping[str, str]
 
 def header_value(headers: Headers, name: str) -> str | None:
     """A header's value, whatever the letter case of its name."""
+    name = name.lower()
     value = headers.get(name)
     if value is not None:
         return value
-    name = name.lower()
     for key, value in headers.items():
         if key.lower() == name:
             return value
@@ -30,18 +30,19 @@ class Location:
 
     def items(self, value: str) -> list[str]:
         """Our items in a header's value, trimmed and without their prefix. Unknown items are passed over."""
-        found = []
-        for item in value.split(self.split) if self.split else (value,):
-            item = item.strip(" \t")
-            if item.startswith(self.prefix):
-                found.append(item[len(self.prefix) :])
-        return found
+        items = (item.strip(" \t") for item in (value.split(self.split) if self.split else (value,)))
+        return [item.removeprefix(self.prefix) for item in items if item.startswith(self.prefix)]
 
     def read(self, headers: Headers, payload: Any) -> str | None:
         """The first value here as text, or None. In a body only strings and integers count."""
-        if self.header:
-            items = self.items(header_value(headers, self.header) or "")
-            return items[0] or None if items else None
+        if self.header:  # `items(...)[0]`, unrolled: every verification comes through here
+            text = headers.get(self.header) or header_value(headers, self.header) or ""
+            if not self.prefix and not self.split:
+                return text.strip(" \t") or None
+            for item in text.split(self.split) if self.split else (text,):
+                if (item := item.strip(" \t")).startswith(self.prefix):
+                    return item.removeprefix(self.prefix) or None
+            return None
         value = pointer.get(payload, self.body or "")
         return str(value) or None if type(value) in (str, int) else None
 

@@ -56,8 +56,8 @@ def _resolved(block: dict[str, Any]) -> dict[str, Any]:
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     result = dict(base)
     for key, value in changes.items():
-        if value is None:
-            result.pop(key, None)
+        if value is None and key in result:  # any other null stays, so that a misspelt key is still an error
+            del result[key]
         elif isinstance(value, dict) and key not in _LOCATION_KEYS:
             result[key] = _merged(base[key] if isinstance(base.get(key), dict) else {}, value)
         else:
