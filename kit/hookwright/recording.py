@@ -2,12 +2,14 @@
 
 import base64
 import json
+import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from hookwright.errors import HookwrightError
-from hookwright.files import parse_json, read_text
+from hookwright.files import decode, parse_body, parse_json
+
+_LOGIN = re.compile(r"cookie:|proxy-authorization:|authorization: *(basic|bearer) ", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,8 +19,10 @@ class Recorded:
     received: float | None = None  # Unix seconds
 
     def to_line(self) -> str:
+        """One line of a recording. Logins and cookies are left out: recordings get shared."""
+        headers = {name: value for name, value in self.headers.items() if not _LOGIN.match(f"{name}: {value}")}
         body = base64.b64encode(self.body).decode()
-        return json.dumps({"received": self.received, "headers": self.headers, "body_b64": body}) + "\n"
+        return json.dumps({"received": self.received, "headers": headers, "body_b64": body}) + "\n"
 
 
 def is_recorded(value: Any) -> bool:
@@ -40,13 +44,19 @@ def to_recorded(value: Any, place: str) -> Recorded:
         raise HookwrightError(f"{place}: 'body_b64' is not base64.") from None
 
 
-def read_recording(path: Path) -> dict[int, Recorded]:
+def looks_recorded(data: bytes) -> bool:
+    """Whether a file's first line is a recorded request."""
+    text = data.decode(json.detect_encoding(data), "replace")
+    return is_recorded(parse_body(text.lstrip().partition("\n")[0].encode(errors="replace")))
+
+
+def parse_recording(data: bytes, source: object) -> dict[int, Recorded]:
     """The requests in a recording, by line number."""
     requests = {
-        number: to_recorded(parse_json(line, path, number), f"{path}:{number}")
-        for number, line in enumerate(read_text(path).split("\n"), 1)
+        number: to_recorded(parse_json(line, source, number), f"{source}:{number}")
+        for number, line in enumerate(decode(data, source).split("\n"), 1)
         if line.strip()
     }
     if not requests:
-        raise HookwrightError(f"{path}: holds no requests. Make a recording with `hookwright listen --record FILE`.")
+        raise HookwrightError(f"{source}: holds no requests. Make a recording with `hookwright listen --record FILE`.")
     return requests

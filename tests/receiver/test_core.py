@@ -1,0 +1,156 @@
+import hashlib
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from hookwright import HookwrightError, Receiver, load_contract
+from hookwright.contract.profiles import profile_from_block
+from tests.receiver.harness import SECRET, signed
+from tests.support import wait_until
+
+OCEAN = load_contract("nameocean")
+
+
+@pytest.fixture
+def make(tmp_path):
+    """Make a receiver on this test's inbox. Unless it is `bare`, it keeps each event in `seen`."""
+    made = []
+
+    def make(contract=OCEAN, bare=False, **options):
+        made.append(receiver := Receiver(contract, SECRET, inbox=tmp_path / "inbox.db", **options))
+        receiver.seen = []
+        if not bare:
+            receiver.on("*")(receiver.seen.append)
+        return receiver
+
+    yield make
+    for receiver in made:
+        receiver.close()
+
+
+def test_acts_once_even_across_a_restart(make):
+    first, second, request = make(), make(), signed(OCEAN)
+    assert [receiver.handle(*request).status for receiver in (first, first, second)] == [200, 200, 200]
+    assert (len(first.seen), second.seen) == (1, [])
+
+
+def test_a_forgery_is_not_remembered_and_learns_nothing(make):
+    receiver, (body, headers) = make(), signed(OCEAN)
+    answers = [
+        receiver.handle(body, {}),
+        receiver.handle(body + b" ", headers),
+        receiver.handle(*signed(OCEAN, body=body, now=time.time() - 400)),
+    ]
+    assert {(answer.status, answer.body) for answer in answers} == {(401, b"unauthorized")}
+    assert receiver.handle(body, headers).status == 200
+    assert len(receiver.seen) == 1
+
+
+def test_routes_by_pattern_and_sends_unknown_types_the_other_way(make):
+    receiver, calls = make(bare=True), []
+    receiver.on("dns.*", "ssl.issued")(lambda event: calls.append(("dns", event.name)))
+    receiver.other(lambda event: calls.append(("other", event.name)))
+    for name in ("dns.zone.created", "ssl.issued", "domain.expired", "dns.brand.new"):
+        assert receiver.handle(*signed(OCEAN, change={"type": name})).status == 200
+    assert [way for way, _ in calls] == ["dns", "dns", "other", "other"]
+
+
+def test_a_misspelt_pattern_is_an_error(make):
+    with pytest.raises(HookwrightError, match=r"Did you mean 'ssl\.issued'"):
+        make().on("ssl.isued")
+
+
+def test_an_invalid_event_is_handed_on_with_its_faults_unless_asked(make):
+    request = signed(OCEAN, change={"created": 5})
+    assert make(reject_invalid=True).handle(*request).status == 422
+    receiver = make()
+    assert receiver.handle(*request).status == 200
+    assert [fault.pointer for fault in receiver.seen[0].faults] == ["/created"]
+
+
+@pytest.mark.parametrize("change", [{"timestamp": "yesterday"}, {"new": 1}, {"type": "brand.new"}])
+def test_formats_and_additions_are_never_a_reason_to_refuse(make, change):
+    witness = load_contract("tgwitness")
+    assert make(witness, reject_invalid=True).handle(*signed(witness, change=change)).status == 200
+
+
+@pytest.mark.parametrize("body", [b"", b"\xff\xfe\xfd", b"[1]", b"[" * 100_000, b'{"id": "\\u0000\\ud800"}'])
+def test_any_authentic_body_is_handed_on(make, body):
+    receiver = make()
+    assert receiver.handle(*signed(OCEAN, body=body)).status == 200
+    assert receiver.seen[0].body == body
+    assert receiver.seen[0].faults
+
+
+def test_a_failed_action_runs_on_the_retry(make):
+    receiver, outcomes, request = make(bare=True), [1, 0], signed(OCEAN)
+    receiver.on("*")(lambda event: 1 / outcomes.pop())
+    assert [receiver.handle(*request).status for _ in range(3)] == [500, 200, 200]
+    assert outcomes == []
+
+
+def test_a_running_duplicate_is_told_to_retry_for_as_long_as_the_action_lasts(make):
+    slow, release, request = make(lease=1.5), threading.Event(), signed(OCEAN)
+    slow.on("*")(lambda event: release.wait(30))
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(slow.handle, *request)
+        wait_until(lambda: slow.seen)
+        time.sleep(2)
+        copy = make().handle(*request)
+        release.set()
+    assert (copy.status, copy.headers["Retry-After"], first.result().status) == (503, "5", 200)
+
+
+def test_with_no_id_the_body_is_the_key_for_the_retry_span_only(make, caplog):
+    block = {"extends": "shopify", "event": {"id": None}, "retry": {"span": 1000}}
+    contract, now = load_contract(profile=profile_from_block(block, "test", "test")), [time.time()]
+    receiver, request = make(contract, clock=lambda: now[0]), signed(contract, body=b"{}")
+    for later in (0, 1000, 100):
+        now[0] += later
+        receiver.handle(*request)
+    assert [event.id for event in receiver.seen] == [hashlib.sha256(b"{}").hexdigest()] * 2
+    assert caplog.text.count("Suppressed") == 1
+
+
+def test_answers_early_and_retries_itself_where_the_sender_never_does(make):
+    github = load_contract(profile="github")
+    receiver, outcomes, request = make(github), [1, 0], signed(github, "issues.opened")
+    receiver.on("issues")(lambda event: 1 / outcomes.pop())
+    assert [receiver.handle(*request).status for _ in range(2)] == [202, 200]
+    wait_until(lambda: not outcomes)
+    assert [event.name for event in receiver.seen] == ["issues.opened"] * 2
+
+
+def test_a_stored_event_outlives_its_receiver(make):
+    broken = make(ack="early")
+    broken.on("*")(lambda event: 1 / 0)
+    body, headers = signed(OCEAN)
+    assert broken.handle(body, headers).status == 202
+    broken.close()
+    mended = make()
+    mended.start()
+    assert wait_until(lambda: mended.seen)[0].body == body
+
+
+def test_answers_with_a_status_that_the_sender_counts_as_success(make):
+    paddle = load_contract(profile="paddle")
+    assert make(paddle, ack="early").handle(*signed(paddle)).status == 200
+
+
+def test_a_handshake_is_echoed_and_is_no_event(make):
+    slack, body = load_contract(profile="slack"), b'{"type": "url_verification", "challenge": "abc"}'
+    receiver = make(slack)
+    assert receiver.handle(*signed(slack, body=body))[:2] == (b"abc", 200)
+    assert (receiver.handle(body, {}).status, receiver.seen) == (401, [])
+
+
+def test_an_async_handler_is_awaited(make):
+    receiver = make(bare=True)
+
+    @receiver.on("*")
+    async def fail(event):
+        raise RuntimeError
+
+    assert receiver.handle(*signed(OCEAN)).status == 500
