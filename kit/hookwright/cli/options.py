@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hookwright.errors import ContractError, SecretError
-from hookwright.files import read_text
+from hookwright.files import read_bytes, read_text
 
 if TYPE_CHECKING:
     from hookwright.contract import Contract
 
 DEFAULT_SCHEMA = "webhook.schema.json"
 FILE = click.Path(dir_okay=False, path_type=Path)
+BODY = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 schema_option = click.option(
@@ -35,6 +36,14 @@ secret_option = click.option(
     type=FILE,
     help="Read the secret from here, one a line, newest first. Default: $HOOKWRIGHT_SECRET, then a prompt.",
 )
+now_option = click.option(
+    "--now", type=click.FloatRange(0, 10**12), metavar="UNIX", help="Take this for the present time, in seconds."
+)
+
+
+def read_body(path: Path) -> bytes:
+    """The exact bytes of a BODY argument."""
+    return sys.stdin.buffer.read() if str(path) == "-" else read_bytes(path)
 
 
 def open_contract(schema: str | None, profile: str | None) -> "Contract":
