@@ -1,6 +1,7 @@
 """What tests of every part share."""
 
 import os
+import re
 import shutil
 import socket
 import sys
@@ -35,6 +36,11 @@ def program(name):
 
 def node():
     return platform_path("node/node_modules/node/bin/node")
+
+
+def code_blocks(page, language):
+    """The fenced blocks of one language in a Markdown page, so that tests run what the docs say."""
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
 def free_port():
