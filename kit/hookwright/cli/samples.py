@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,6 +16,7 @@ from hookwright.errors import HookwrightError
 from hookwright.files import write_files
 from hookwright.samples import InvalidSample, NoSample, invalid_samples, sample
 from hookwright.samples.events import free_name
+from hookwright.samples.naming import FileNames
 from hookwright.text import counted
 
 LABELS = "faults.csv"
@@ -104,12 +104,12 @@ def _print(made: Iterable[Made]) -> int:
 
 
 def _write(made: Iterable[Made], folder: Path) -> int:
-    taken: dict[str, int] = {}
+    names = FileNames()
     labels = io.StringIO()
     table = csv.writer(labels, lineterminator="\n")
     files: dict[Path, str] = {}
     for name, payload, fault in made:
-        path = folder / _file_name(f"{name}.invalid-{fault.keyword}" if fault else name, taken)
+        path = folder / (names.take(f"{name}.invalid-{fault.keyword}" if fault else name) + ".json")
         files[path] = json.dumps(payload, indent=2, ensure_ascii=False) + "\n"
         if fault:
             table.writerow([path.name, name, fault.keyword, fault.pointer, fault.message])
@@ -119,14 +119,4 @@ def _write(made: Iterable[Made], folder: Path) -> int:
     if labels.tell():
         files[folder / LABELS] = "file,event,keyword,pointer,message\n" + labels.getvalue()
     write_files(files)
-    return len(taken)
-
-
-def _file_name(name: str, taken: dict[str, int]) -> str:
-    """A name that stays in the folder and differs from the others on any file system: the second is NAME-2.json."""
-    base = stem = re.sub(r"[^\w.+@=-]|^[.-]", "_", name).encode()[:200].decode(errors="ignore")
-    while stem.casefold() in taken:
-        taken[base.casefold()] += 1
-        stem = f"{base}-{taken[base.casefold()]}"
-    taken[stem.casefold()] = 1
-    return stem + ".json"
+    return len(names)

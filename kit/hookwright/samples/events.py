@@ -2,7 +2,7 @@
 
 import copy
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from random import Random, SystemRandom
 from typing import Any
@@ -36,12 +36,7 @@ def sample(contract: Contract, name: str | None = None, *, seed: int = 0, varian
     name = free_name(contract) if name == ANY_TYPE else name or default_name(contract)
     random = Random(f"{seed} {name}".encode(errors="replace"))
     if not contract.events or (name == contract.fields.test and contract.find(name) is None):
-        payload: Any = {}
-        for place, value in _type_places(contract, name):
-            pointer.put(payload, place, value)
-        give_id(contract, name, payload, random, set())
-        payload.setdefault("data", {"message": "A sample event from Hookwright."})
-        return payload
+        return bare_payload(contract, name, random)
     payload = valid_payload(contract, contract.event(name), name, random, variant)
     give_id(contract, name, payload, random, set())  # or a receiver would take all samples for one event
     return payload
@@ -82,6 +77,16 @@ def fresh_message(contract: Contract, name: str | None = None, payload: Any = No
     if isinstance(payload, dict):
         _give_time(contract, name, payload, known)
     return Message(event_id, name, payload)
+
+
+def bare_payload(contract: Contract, name: str, random: Random) -> dict[str, Any]:
+    """A payload that has what the profile locates, and heeds no schema."""
+    payload: dict[str, Any] = {}
+    for place, value in _type_places(contract, name):
+        pointer.put(payload, place, value)
+    give_id(replace(contract, events=()), name, payload, random, set())
+    payload.setdefault("data", {"message": "A sample event from Hookwright."})
+    return payload
 
 
 def valid_payload(

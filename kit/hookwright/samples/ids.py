@@ -57,9 +57,8 @@ def try_put(contract: Contract, name: str, payload: Any, changes: dict[str, Any]
 def _candidates(contract: Contract, name: str, place: str, old: Any, random: Random) -> Iterator[Any]:
     """Ids that are unlikely to have been seen before, those most like the old one first."""
     subject = Subject(random)
-    if pattern := contract.fields.id_pattern:
-        if text := from_pattern(pattern, 32, random):
-            yield int(text) if type(old) is int and text.isdecimal() else text
+    if (pattern := contract.fields.id_pattern) and (text := from_pattern(pattern, 32, random)):
+        yield int(text) if type(old) is int and text.isdecimal() else text
     if type(old) is int:
         small = field_plan(contract, name, place).flat.get("format") == "int32"
         yield random.randint(10**6, 2**31 - 1) if small else random.randint(10**12, _SAFE_INTEGER)
