@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hookwright.conformance.redaction import Redactor
 from hookwright.conformance.results import Report, make_report, select
@@ -19,11 +19,14 @@ from hookwright.contract import Contract
 from hookwright.errors import HookwrightError
 from hookwright.outgoing import new_secret
 from hookwright.signing import Signer
+from hookwright.text import shorten
 
 WAIT_WITH_TRIGGER = 120.0
 WAIT_WITHOUT_SCHEDULE = 25.0  # with no declared delays, nothing says when to stop watching
 WAIT_BY_HAND = 600.0
 CONTROL_PATIENCE = 25.0  # unless the caller names a wait
+CONTROL_HEAD_START = 2.5
+MAX_DETAIL_CHARS = 1000
 TICK = 0.05
 # Triggers that all start at once starve each other, and make a punctual sender look late.
 STARTING_AT_ONCE = 3
@@ -125,7 +128,7 @@ class SenderRun:
         arrived = sum(bool(delivery.attempts) for delivery in self._planned)
         left = max(0.0, self._deadline - self.record.now)
         return Progress(
-            arrived, finished, len(self._planned), len(self.record.attempts), left, wanted and wanted.scenario
+            arrived, finished, len(self._planned), len(self.record.attempts), left, wanted.scenario if wanted else None
         )
 
     def _finished(self, delivery: Delivery, timing: Timing) -> bool:
@@ -166,9 +169,13 @@ class SenderRun:
             if failed and not delivery.attempts and not delivery.trigger_error:
                 delivery.trigger_error = self._describe(running, f"{running.error} and sent nothing")
 
-        if self._running and not self._planned[0].attempts:
-            return
+        control = self._planned[0]
         starting = [delivery.asked or 0 for delivery in self._running if not delivery.attempts]
+        if control.asked and not control.attempts:
+            # The control goes alone. If it is slow to come, only the longest scenarios may start beside it.
+            slow = now - control.asked > CONTROL_HEAD_START and not self._running[control].error
+            if not slow or len(starting) >= STARTING_AT_ONCE:
+                return
         if len(starting) >= STARTING_AT_ONCE and now - max(starting) < START_INTERVAL:
             return
         with self._server.lock:
@@ -222,6 +229,10 @@ class SenderRun:
             record.now = self._server.now()
             self._require_working_trigger()
             results = judge(self.contract, self.secrets, record, self.checks)
+        # Details quote the sender's values. Cut them after hiding, so that no half of a secret is left.
+        results = [
+            replace(result, detail=shorten(self._redactor.text(result.detail), MAX_DETAIL_CHARS)) for result in results
+        ]
         notes = []
         if any(result.status == "unobserved" for result in results) and record.now >= self._deadline:
             notes.append(

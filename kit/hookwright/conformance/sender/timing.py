@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Literal
 
+from hookwright.conformance.sender.plan import ALWAYS_FAILING
 from hookwright.conformance.sender.record import Delivery, Record, Step, steps_of
 from hookwright.conformance.sender.script import Kind, kind_of
 from hookwright.contract import Profile
@@ -87,10 +88,11 @@ class Timing:
     def quiet(self, step: Step) -> bool:
         return not step.retry and self.gap(step) >= self.quiet_needed(step)
 
-    @cached_property
-    def first_attempt_patience(self) -> float:
-        waits = [delivery.attempts[0].at - (delivery.asked or self.record.now) for delivery in self.record.arrived]
-        return max([FIRST_ATTEMPT_PATIENCE, *(wait * 2 for wait in waits)])
+    def first_attempt_patience(self, delivery: Delivery) -> float:
+        waits = [other.attempts[0].at - (other.asked or self.record.now) for other in self.record.arrived]
+        # By the time of a follow-up, many events have shown how long this sender takes.
+        least = SHORT_WATCH if delivery.scenario.follows else FIRST_ATTEMPT_PATIENCE
+        return max([least, *(wait * 2 for wait in waits)])
 
     def lost(self, delivery: Delivery) -> bool:
         """Whether a triggered event has not come, although the sender has long had nothing else to do."""
@@ -103,7 +105,7 @@ class Timing:
             for step in self.record.steps()
             if not step.retry and self.expected(step) == "retry" and not self.missing(step)
         ]
-        return self.record.now - busy >= max([self.first_attempt_patience, *waiting])
+        return self.record.now - busy >= max([self.first_attempt_patience(delivery), *waiting])
 
     def settled(self, delivery: Delivery, deadline: float) -> bool:
         """Whether watching this delivery until the deadline could show no more."""
@@ -123,6 +125,7 @@ class Timing:
         else:
             soonest = self.quiet_needed(last)
             watch = soonest + 1 if self.delays else max(soonest, SHORT_WATCH)
-            if self.delays and self.spent(last):  # a sender that goes on may double its last delay
+            # A sender that goes on past the limit may double its last delay.
+            if self.delays and self.spent(last) and delivery.scenario.name == ALWAYS_FAILING:
                 watch = max(watch, self.latest(max(self.delays) * 2))
         return self.gap(last) >= (watch if soonest <= left else SHORT_WATCH)

@@ -38,6 +38,8 @@ def _judge_held(case: Case, act: str) -> Verdict:
     doubts: list[Finding] = []
     waits = []
     steps = [step for step in case.steps if step.answer.act == act]
+    # One that walks away from an open connection once is taken to do so wherever it leaves one open.
+    walks_away = any(not step.attempt.hung_up and _waited(case, step) is not None for step in steps)
     for step in steps:
         if (waited := _waited(case, step)) is not None:
             waits.append(waited)
@@ -48,7 +50,7 @@ def _judge_held(case: Case, act: str) -> Verdict:
             held = f"after {step.attempt.seconds:.1f} s of {step.answer}; {declared}."
             if _was_waiting(case, step):
                 faults.append((f"It was still waiting {held}", both(step)))
-            else:
+            elif not walks_away:
                 doubts.append((f"Its connection was still open {held}", both(step)))
     if verdict := found("fail", faults) or found("warn", doubts):
         return verdict

@@ -1,7 +1,6 @@
 """Checks on what each request holds: its signature, time, headers, id and payload."""
 
 import base64
-import copy
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -13,6 +12,8 @@ from hookwright.conformance.sender.timing import earliest
 from hookwright.contract import Location, pointer
 from hookwright.contract.location import header_value
 from hookwright.diagnosis import diagnose
+from hookwright.errors import HookwrightError
+from hookwright.files import parse_body
 from hookwright.signing import MAX_TIME_DIGITS, Signer, StaleTimestamp, VerificationError
 from hookwright.text import counted
 
@@ -264,7 +265,11 @@ def payload(case: Case) -> Verdict:
         elif name and not contract.find(name):
             faults.append((f"The schema has no event {name!r}.", [attempt]))
         else:
-            faults += [(f"{str(fault).rstrip('.')}.", [attempt]) for fault in contract.validate(attempt.payload, name)]
+            try:
+                problems = [str(fault) for fault in contract.validate(attempt.payload, name)]
+            except HookwrightError as error:
+                problems = [f"The payload could not be validated: {error}"]
+            faults += [(f"{problem.rstrip('.')}.", [attempt]) for problem in problems]
     names = ", ".join(sorted({str(name) for _, name in distinct if name}))
     detail = f"{counted(len(distinct), 'payload')} held" + (f", of the types sent: {names}." if names else ".")
     return found("fail", faults) or Verdict("pass", detail, case.attempts[:1])
@@ -316,10 +321,17 @@ def id_distinct(case: Case) -> Verdict:
     if not event.id:
         return skip("The profile does not say where the id is.")
     firsts = [delivery.attempts[0] for delivery in case.record.arrived if case.event_id(delivery.attempts[0])]
-    if len(firsts) < 2:
+    # With one URL for all events, a new event under an old id looks like a retry of one that was delivered.
+    reused: list[Finding] = [
+        ("An id that had been delivered came again with another body.", [step.retry, step.attempt])
+        for step in case.steps
+        if case.record.mode == "hand" and step.retry and case.timing.kind(step) == "success"
+        if _content(case, step.attempt) != _content(case, step.retry)
+    ]
+    if len(firsts) < 2 and not reused:
         return Verdict("unobserved", "Fewer than two events came with an id.")
     return (
-        found("fail", _shared(firsts, event.id, "Different events came with the same id."))
+        found("fail", [*reused, *_shared(firsts, event.id, "Different events came with the same id.")])
         or found("warn", _shared(firsts, event.delivery, "Different events came with the same delivery id."))
         or Verdict("pass", f"{len(firsts)} events had {len(firsts)} ids.", firsts[:2])
     )
@@ -359,7 +371,7 @@ def _content(case: Case, attempt: Attempt, *ignored: Location) -> Any:
     places = [at.body for at in (*ignored, *event.delivery, *event.retry_count, window and window.at) if at and at.body]
     if not places or attempt.payload is None:
         return attempt.body
-    content = copy.deepcopy(attempt.payload)
+    content = parse_body(attempt.body)
     for place in places:
         pointer.put(content, place, None)
     return content

@@ -193,6 +193,12 @@ def retry_delays(case: Case) -> Verdict:
         return f"Retry {step.index + 1} came {gap:.1f} s after {step.answer}; {declared}.", both(step)[::-1]
 
     early = [finding(step, gap) for step, delay, gap in timed if gap < earliest(delay) - case.record.lag]
+    early += [
+        finding(step, timing.gap(step))
+        for step, delay, gap in timed
+        if step.attempt.hung_up and 0 <= timing.gap(step) < SLACK / 4 and gap < delay * (1 - JITTER) - timing.noise
+        if delay >= 2 * SLACK and step.attempt.seconds > SLACK / 2  # no delay at all after a timeout
+    ]
     # Jitter and rounding scatter the gaps. If nearly all are short, the delay itself is.
     by_index = defaultdict(list)
     for step, delay, gap in timed:
