@@ -1,25 +1,12 @@
 """Questions about the parts of a schema: what fits one, what it contains, what its opposite is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from hookwright.contract.merge import Flat, Schema, flatten
+from hookwright.contract.merge import Flat, flatten
+from hookwright.contract.walk import Schema, ref_name, references
 
-DEFINITIONS = "#/$defs/"
 _MAX_CACHED = 200_000
-
-
-def references(schema: Any) -> Iterator[str]:
-    """The names of the definitions that a schema refers to directly."""
-    pending = [schema]
-    while pending:
-        node = pending.pop()
-        if type(node) is dict:
-            if type(ref := node.get("$ref")) is str and ref.startswith(DEFINITIONS):
-                yield ref[len(DEFINITIONS) :]
-            pending += node.values()
-        elif type(node) is list:
-            pending += node
 
 
 def identity(schema: Schema) -> Any:
@@ -95,7 +82,7 @@ class Algebra:
         return found[1] if found and not found[0].definitions else {"not": schema}
 
     def _resolve(self, ref: str) -> Schema:
-        return self.definitions[ref.removeprefix(DEFINITIONS)]
+        return self.definitions[ref_name(ref)]
 
     def _standalone(self, schema: Schema) -> dict[str, Any]:
         return {"allOf": [schema], "$defs": {name: self.definitions[name] for name in sorted(self.reachable(schema))}}

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-Schema = dict[str, Any] | bool
+from hookwright.contract.walk import Schema as Schema
+
 Flat = dict[str, Any]
 Resolve = Callable[[str], Schema]
 

@@ -1,12 +1,14 @@
 """Finding a payload that the new contract allows and the old one refuses."""
 
+import json
 from functools import cached_property
 from random import Random
 from typing import Any
 
 from hookwright.contract import Contract, Event, pointer
-from hookwright.contract.algebra import DEFINITIONS, Algebra
+from hookwright.contract.algebra import Algebra
 from hookwright.contract.merge import Schema, holding, intersect
+from hookwright.contract.walk import ref_name, ref_to, walk
 from hookwright.diff.changes import Example
 from hookwright.diff.schemas import Finding, Step
 from hookwright.samples.events import NoSample, naming, valid_payload
@@ -65,11 +67,8 @@ def _closeness(found: str, place: str, key: str | None, message: str) -> tuple[b
 
 def _renamed(schema: Any) -> Any:
     """A copy of an old schema whose references cannot be taken for the new contract's."""
-    if isinstance(schema, list):
-        return [_renamed(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    copy = {key: _renamed(value) for key, value in schema.items()}
-    if isinstance(ref := copy.get("$ref"), str):
-        copy["$ref"] = ref.replace(DEFINITIONS, DEFINITIONS + _OLD, 1)
+    copy = json.loads(json.dumps(schema))  # unlike deepcopy, it leaves no part shared, to be renamed twice
+    for part in walk(copy):
+        if "$ref" in part:
+            part.update(ref_to(_OLD + ref_name(part["$ref"])))
     return copy

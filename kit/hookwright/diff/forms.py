@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from hookwright.contract.algebra import DEFINITIONS, Algebra
+from hookwright.contract.algebra import Algebra
 from hookwright.contract.merge import UNEVALUATED, Flat, Schema, allowed_values, is_never, type_names, type_of
+from hookwright.contract.walk import ref_name
 from hookwright.diff.changes import show
 from hookwright.text import shorten
 
@@ -49,7 +50,7 @@ class Marks:
 def marks_of(algebra: Algebra, form: Schema) -> Marks:
     flat = algebra.flat(form)
     branch = form["allOf"][-1] if isinstance(form, dict) and "allOf" in form else form
-    name = branch.get("$ref", "").removeprefix(DEFINITIONS) if isinstance(branch, dict) else ""
+    name = ref_name(branch.get("$ref", "")) if isinstance(branch, dict) else ""
     members = {key: allowed_values(algebra.flat(part)) for key, part in flat.get("properties", {}).items()}
     tags = {key: frozenset(map(show, values)) for key, values in members.items() if values}
     fixed = frozenset(key for key, values in tags.items() if len(values) == 1)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from random import Random
 from typing import Any
 
-from hookwright.contract.algebra import Algebra, identity, references
+from hookwright.contract.algebra import Algebra, identity
 from hookwright.contract.merge import (
     UNEVALUATED,
     Flat,
@@ -18,8 +19,10 @@ from hookwright.contract.merge import (
     property_schema,
     same_value,
 )
+from hookwright.contract.walk import references
 from hookwright.diff.changes import show, transition
 from hookwright.diff.forms import describe, forms_of, kind_words, kinds_of, likeness, marks_of
+from hookwright.samples.patterns import from_pattern
 
 _SCALAR = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),
@@ -182,7 +185,10 @@ class Comparison:
             level.findings.append(Finding("fields that are not listed are no longer allowed"))
         else:
             level.steps.append(Step(OTHER_NAME, was, now, any_key=True))
-        if not self.same(*({"patternProperties": side.get("patternProperties", {})} for side in (old, new))):
+        before, after = old.get("patternProperties", {}), new.get("patternProperties", {})
+        for name in filter(None, (from_pattern(pattern, 4, Random(0)) for pattern in before | after)):
+            level.steps.append(Step(name, property_schema(old, name), property_schema(new, name), any_key=True))
+        if before.keys() != after.keys():
             refused = {key: old[key] for key in (*_NAMING, "additionalProperties") if key in old}
             refused["properties"] = dict.fromkeys(old.get("properties", {}) | new.get("properties", {}), True)
             safe = self.old.covers(refused, self.new, new)

@@ -167,7 +167,7 @@ def _give_time(contract: Contract, name: str, payload: dict[str, Any], known: se
     stamp(profile, stamped, now=now)
     for place in places:
         value, old = pointer.get(stamped, place), pointer.get(payload, place)
-        spellings = [str(int(now))] if isinstance(old, str) and old.isdecimal() else []
+        spellings: list[Any] = [str(int(now))] if isinstance(old, str) and old.isdecimal() else []
         spellings += [value, int(now)]
         if isinstance(value, str):
             spellings += [value.replace("Z", end) for end in (".000Z", "+00:00", ".000000Z", "")] + [value[:10]]

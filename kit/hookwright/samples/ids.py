@@ -10,6 +10,7 @@ from hookwright.contract import Contract, pointer
 from hookwright.samples.patterns import from_pattern
 from hookwright.samples.plans import Plan
 from hookwright.samples.plausible import Subject
+from hookwright.samples.scalars import bounds
 from hookwright.samples.search import plans_of
 from hookwright.samples.values import Maker, Stuck, TooLarge
 
@@ -71,8 +72,7 @@ def _candidates(contract: Contract, name: str, place: str, old: Any, random: Ran
         yield (prefix[0] if prefix else "evt_") + subject.hex(24)
     plan = field_plan(contract, name, place)
     if type(old) is int:
-        low = int(plan.flat.get("minimum", plan.flat.get("exclusiveMinimum", 0)))
-        high = int(plan.flat.get("maximum", plan.flat.get("exclusiveMaximum", low + _SAFE_INTEGER)))
+        low, high = map(int, bounds(plan.flat, 1, _SAFE_INTEGER))
         yield from (random.randint(low, max(low, high)) for _ in range(3))
     elif "pattern" in plan.flat:
         length = int(min(max(plan.flat.get("minLength", 0), 32), plan.flat.get("maxLength", 32)))

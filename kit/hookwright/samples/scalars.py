@@ -45,7 +45,8 @@ def _strings(flat: Flat, subject: Subject, place: str, least: int, most: int, wi
         yield usual[:most].ljust(least, "x")
         return
     yield from (usual.upper(), usual.lower(), usual.title())
-    length = min(max(least, 28 if place.lower().endswith("id") else 12), most)
+    is_id = place.lower().endswith("id")
+    length = min(max(least, 28 if is_id else 12), most)
     for attempt in range(_PATTERN_TRIES):
         if attempt > 10:
             length = random.choice([least, random.randint(least, min(most, least + 80))])
@@ -55,6 +56,8 @@ def _strings(flat: Flat, subject: Subject, place: str, least: int, most: int, wi
             if form and attempt == 0:  # a pattern often only fixes how a URL or an address starts or ends
                 start = from_pattern(patterns[0], 0, random) or ""
                 yield from (start + "example.com/" + subject.word, subject.login + start, usual + start)
+            if len(text) < length and not patterns[0].endswith("$"):  # the pattern is only a prefix
+                yield text + (subject.hex(length - len(text)) if wild or is_id else subject.word)
             yield text
             yield from (text.ljust(least, "x"), text.rjust(least, "x")) if len(text) < least else ()
         if len(pieces) > 1:  # where each is anchored at both ends, one has to be laid over the other
@@ -69,7 +72,7 @@ def number(flat: Flat, subject: Subject, place: str, *, whole: bool, wild: bool)
     if wild:
         usual = random.choice([-1, 1, 1]) * random.randrange(10 ** random.choice([0, 1, 1, 2, 3, 6, 9]))
     if not whole and usual < 100 and random.random() < 0.5:
-        usual += 0.5
+        usual += random.choice([0.5, 0.25, 0.1]) if wild else 0.5
     if _NUMERIC.isdisjoint(flat):
         found: int | float = usual
         return found
@@ -80,8 +83,14 @@ def number(flat: Flat, subject: Subject, place: str, *, whole: bool, wild: bool)
     for step in (Fraction(1, 100), Fraction(1, 10**6), Fraction(1, 10**15)):
         if (value := _on_grid(flat, step, _exact(usual), subject)) is not None:
             return value
-    low = flat.get("minimum", flat.get("exclusiveMinimum"))
-    return float((low + flat.get("maximum", flat.get("exclusiveMaximum"))) / 2)
+    return float(sum(bounds(flat)) / 2)
+
+
+def bounds(flat: Flat, low: float = 0, high: float = 0) -> tuple[float, float]:
+    """The schema's lower and upper bound, exclusive or not, or those given where it has none."""
+    lows = [flat[key] for key in ("minimum", "exclusiveMinimum") if key in flat]
+    highs = [flat[key] for key in ("maximum", "exclusiveMaximum") if key in flat]
+    return max(lows, default=low), min(highs, default=high)
 
 
 def _on_grid(flat: Flat, step: Fraction, usual: Fraction, subject: Subject) -> int | float | None:

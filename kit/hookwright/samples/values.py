@@ -1,6 +1,7 @@
 """Making one value for a schema: build it from the keywords, and search where building is not enough."""
 
 import copy
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from random import Random
@@ -193,7 +194,7 @@ class Maker:
 
     def _object(self, plan: Plan, place: str) -> dict[str, Any]:
         flat, subject, prefix = plan.flat, Subject(self.random), place.rpartition("/")[2] + "/"
-        least, most = flat.get("minProperties", 0), flat.get("maxProperties", MAX_STEPS)
+        least, most = flat.get("minProperties", 0), flat.get("maxProperties", sys.maxsize)
         room = most - len(flat.get("required", ()))
         if room < 0 or least > most:
             raise Stuck("its maxProperties leaves no room for what it requires")
@@ -256,7 +257,7 @@ class Maker:
     def _array(self, plan: Plan, place: str, subject: Subject) -> list[Any]:
         flat = plan.flat
         owed = [part["contains"] for part in parts(flat) if "contains" in part for _ in range(_least_matches(part))]
-        prefix, most = len(flat.get("prefixItems", ())), flat.get("maxItems", MAX_STEPS)
+        prefix, most = len(flat.get("prefixItems", ())), flat.get("maxItems", sys.maxsize)
         least = int(flat.get("minItems", 0))
         if least > most:
             raise Stuck("its minItems is above its maxItems")

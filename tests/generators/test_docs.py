@@ -1,0 +1,88 @@
+import json
+import re
+from pathlib import Path
+from posixpath import dirname, join, normpath
+from urllib.parse import unquote
+
+import pytest
+from markdown_it import MarkdownIt
+
+from hookwright.contract import load_contract
+from hookwright.signing import Signer
+from hookwright_generators import Options, render
+from tests.samples.support import contract_of, event
+from tests.support import ROOT
+
+MARKDOWN = MarkdownIt("commonmark").enable("table")
+
+
+def fenced(page):
+    return [token.content for token in MARKDOWN.parse(page) if token.type == "fence"]
+
+
+def assert_sound(contract):
+    """Every link leads somewhere, every page names the contract's version, and every event has a valid sample."""
+    files = render("docs", contract).files
+    anchors = {
+        path: {title.lower() for title in re.findall(r"(?m)^#+ (.*)", page.replace("\\", ""))}
+        for path, page in files.items()
+    }
+    for path, page in files.items():
+        assert contract.version in page
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.replace("\\](", "")):
+            target = normpath(join(dirname(path), unquote(target))) if target else path
+            assert target in files and (not anchor or anchor in anchors[target]), (path, target, anchor)
+    pages = [page for path, page in files.items() if path.startswith("events/")]
+    for one, page in zip(contract.events, pages, strict=True):
+        assert contract.validate(json.loads(fenced(page)[0]), one.name) == []
+
+
+@pytest.mark.parametrize("name", ["nameocean", "tgwitness"])
+def test_a_founding_contract(name):
+    assert_sound(load_contract(name))
+
+
+@pytest.mark.parametrize("pattern", ["github/schema.json", "*/openapi.json", "tricky/*/schema.json"])
+def test_the_corpus(corpus, pattern):
+    paths = list(corpus.glob(pattern))
+    assert paths
+    for path in paths:
+        assert_sound(load_contract(path))
+
+
+def test_fields_retries_and_signing_are_stated():
+    files = render("docs", load_contract("tgwitness"), Options(("message.new",))).files
+    assert list(files) == ["README.md", "events/message.new.md"]
+    row = "| `text` | string | no | Sent only if the destination opted in. Length at most 1000. |"
+    assert row in files["events/message.new.md"]
+    assert "| 7 | 16 minutes | 31 minutes 45 seconds |" in files["README.md"]
+    assert "HMAC-SHA256 of `{timestamp}.{body}`" in files["README.md"]
+
+
+@pytest.mark.parametrize("profile", sorted(path.stem for path in (ROOT / "schemas/profiles").glob("*.json")))
+def test_the_worked_example_verifies(profile):
+    contract = load_contract(profile=profile)
+    page = render("docs", contract).files["README.md"]
+    head, body = fenced(page)[0].removesuffix("\n").split("\n\n")
+    secret, now = re.search(r"secret `(.*?)`(?: and the clock set to Unix time (\d+))?", page).groups()
+    headers = dict(line.split(": ", 1) for line in head.splitlines())
+    Signer(contract.profile, secret).verify(body.encode(), headers, now=int(now or 0))
+
+
+def test_schema_text_stays_text(tmp_path):
+    nasty = "# a | <script>x</script> ![i](javascript:x) [l](javascript:x) \\| ``` *b* `c` \n\n```\n    <b>"
+    field = {"description": nasty, "enum": [nasty]}
+    data = {"type": "object", "description": nasty, "properties": {nasty: field}, "required": [nasty]}
+    schema = event(data, "a|b`<i>") | {"title": "<b>T</b>", "description": nasty}
+    for page in render("docs", contract_of(tmp_path, schema)).files.values():
+        html = MARKDOWN.render(page)
+        assert not re.search(r'<(script|img|b|i|em)\b|href="javascript', html)
+        assert html.count("<h1>") == 1
+        assert html.count("<tr>") == sum(line.startswith("| ") for line in page.splitlines())
+
+
+def test_check_fails_on_drift(cli):
+    assert cli("generate", "docs", "-s", "nameocean", "--out", "docs").exit_code == 0
+    assert cli("generate", "docs", "-s", "nameocean", "--out", "docs", "--check").exit_code == 0
+    Path("docs/events/ssl.issued.md").write_text("changed")
+    assert cli("generate", "docs", "-s", "nameocean", "--out", "docs", "--check").exit_code == 1
