@@ -3,7 +3,8 @@
 import hashlib
 import re
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 from hookwright.text import printable, shorten
@@ -15,7 +16,7 @@ Json = dict[str, Any]
 COLUMN, ROW = 224, 160
 GRID = 16  # the editor snaps to this
 MAX_TITLE = 80  # n8n takes workflow names of up to 128 characters
-YELLOW, GREEN, BLUE, GREY = 1, 4, 5, 7
+YELLOW, GREEN, GREY = 1, 4, 7
 
 # The version of each node type that the platform tests have run.
 VERSIONS = {
@@ -33,7 +34,6 @@ VERSIONS = {
     "stickyNote": 1,
     "stopAndError": 1,
     "switch": 3.2,
-    "wait": 1.1,
     "webhook": 2.1,
 }
 
@@ -46,6 +46,12 @@ class Node:
     kind: str
     parameters: Json = field(default_factory=dict)
     settings: Json = field(default_factory=dict)
+
+    def having(self, **settings: Any) -> "Node":
+        return replace(self, settings=self.settings | settings)
+
+    def captioned(self, caption: str) -> "Node":
+        return self.having(notes=caption, notesInFlow=True)
 
 
 class Canvas:
@@ -74,7 +80,7 @@ class Canvas:
     def line(self, nodes: list[Node], column: float, row: float) -> list[str]:
         """Add nodes from left to right, each wired to the next."""
         names = [self.add(node, column + step, row) for step, node in enumerate(nodes)]
-        for source, target in zip(names, names[1:], strict=False):
+        for source, target in pairwise(names):
             self.wire(source, target)
         return names
 

@@ -31,6 +31,13 @@ RETRY_AFTER_SECONDS = 10
 
 # An error leaves by the ordinary output, where each later step lets through only what it recognises as success.
 _CARRY_ON = {"onError": "continueRegularOutput", "alwaysOutputData": True}
+_MESSAGE = expression("$json.message ?? 'The gate failed. Its executions in n8n say why.'")
+_TURNS = {
+    "done": "$json.turn === 'done'",
+    "busy": "$json.turn === 'busy'",
+    "broken": "!$json.turn && $json.raw === undefined",
+    "wait": "$json.turn === 'wait'",
+}
 _NEVER_SAVED = {
     "saveDataSuccessExecution": "none",
     "saveDataErrorExecution": "none",
@@ -45,26 +52,18 @@ def build_gate(contract: Contract, script: Script, handler: Json, credential_id:
     claims = Claims(shorten(contract.name))
     decoder = key_expression(contract.require_profile().signature.key)
     note = render("gate.md", title=title, handler=handler["name"], decoder=decoder)
-    canvas.note("Set-up", note, (-2.4, -1.3), (2, 7.9), YELLOW)
-
-    answer, *_ = canvas.line(
-        [
-            _respond("Answer", expression("$json.status ?? 500"), expression("$json.message ?? 'The gate failed.'")),
-            question("Was it a 500?", "($json.status ?? 500) === 500", "filter"),
-            Node("Fail this run", "stopAndError", {"errorMessage": expression("$json.error ?? $json.message")}),
-        ],
-        8.3,
-        -0.6,
-    )
-    verified = _draw_verifying(canvas, contract, script, credential_id, answer)
-    turn = _draw_claiming(canvas, claims, verified, answer)
-    _draw_handling(canvas, claims, handler, turn, answer)
+    canvas.note("Set-up", note, (-2.5, 0.8), (2.1, 6.1 if decoder else 3.4), YELLOW)
+    verified = _draw_verifying(canvas, contract, script, credential_id)
+    # The editor gives an imported handler a new id. Its name here would look as if it had been chosen already.
+    label = "Choose your handler" if credential_id == PLACEHOLDER else handler["name"]
+    target = {"__rl": True, "mode": "list", "value": handler["id"], "cachedResultName": label}
+    _draw_handling(canvas, claims, target, _draw_claiming(canvas, claims, verified))
     return canvas.workflow()
 
 
-def _draw_verifying(canvas: Canvas, contract: Contract, script: Script, credential_id: str, answer: str) -> str:
+def _draw_verifying(canvas: Canvas, contract: Contract, script: Script, credential_id: str) -> str:
     profile = contract.require_profile()
-    canvas.note("Verify", "### 1. Verify\nSignature, freshness and schema.", (-0.3, -1.3), (8.2, 2.4), GREY)
+    canvas.note("Verify", "### 1. Verify\nSignature, freshness and schema.", (-0.15, -1.1), (8, 2.3), GREY)
     webhook = Node(
         WEBHOOK,
         "webhook",
@@ -74,8 +73,10 @@ def _draw_verifying(canvas: Canvas, contract: Contract, script: Script, credenti
     settings = fields(
         SETTINGS, {"credentialId": credential_id}, includeOtherFields=True, options={"stripBinary": False}
     )
+    _, entered = canvas.line([webhook, settings.captioned("The credential's id goes here")], -2.2, -0.4)
     read_request = _step("Read request", "read_request.js", script.source("signed", "freshness"))
-    *_, refuse = canvas.line([webhook, settings, read_request, question("Refuse now?", "!$json.signatures")], 0, 0)
+    reading, refuse = canvas.line([read_request, question("Refuse now?", "!$json.signatures")], 0, -0.4)
+    canvas.wire(entered, reading)
 
     read_event = _step(
         "Read event",
@@ -87,7 +88,15 @@ def _draw_verifying(canvas: Canvas, contract: Contract, script: Script, credenti
         keep_hash_ms=round(max(LEASE_SECONDS, profile.retry.seconds) * 1000),
     )
     verify = Node(VERIFY, "executeWorkflow", _inline(_verifier(contract, script)), _CARRY_ON)
-    first, _, last = canvas.line([verify, read_event, question("No event?", "!$json.event")], 4, 0.1)
+    steps = [verify.captioned("The HMAC is never saved"), read_event, question("No event?", "!$json.event")]
+    first, _, last = canvas.line(steps, 2, 0.1)
+
+    answering = [
+        _respond("Answer", expression("$json.status ?? 500"), _MESSAGE).captioned("401, 500 or a handshake"),
+        question("Was it a 500?", "($json.status ?? 500) === 500", "filter"),
+        _fail("Report bad set-up"),
+    ]
+    answer, *_ = canvas.line(answering, 5.1, -0.5)
     canvas.wire(refuse, answer)
     canvas.wire(refuse, first, 1)
     canvas.wire(last, answer)
@@ -131,56 +140,55 @@ def _inline(workflow: Json) -> Json:
     return {"source": "parameter", "workflowJson": "=" + text.replace(PLACEHOLDER, "{{ $json.credentialId }}")}
 
 
-def _draw_claiming(canvas: Canvas, claims: Claims, verified: str, answer: str) -> str:
-    content = (
-        "### 2. Claim\nOf all the copies of an event, one goes on. The rest are told that it is done, or to retry."
-    )
-    canvas.note("Claim", content, (-0.3, 1.2), (8.2, 3.2), GREY)
+def _draw_claiming(canvas: Canvas, claims: Claims, verified: str) -> str:
+    content = "### 2. Claim\nOf all the copies of an event, one goes on. The others are done already, or must retry."
+    canvas.note("Claim", content, (-0.15, 1.4), (8, 2.8), GREY)
     weigh = _step("Weigh claims", "weigh_claims.js", "", lease_ms=LEASE_SECONDS * 1000, table=claims.table)
     steps = [claims.open(), claims.prune(), claims.insert(), claims.read(), weigh]
-    first, *_, read, weighed = canvas.line(steps, 0, 2.6)
+    first, *_, read, weighed = canvas.line(steps, 0, 2.4)
     canvas.wire(verified, first, 1)
 
-    outcomes = {"broken": [holds("!$json.turn && !$json.id")]}
-    outcomes |= {name: [holds(f"$json.turn === '{name}'")] for name in ("done", "busy", "wait")}
-    turn = canvas.add(switch("Whose turn?", outcomes, "ours"), 4.9, 2.3)
+    rules = {label: [holds(condition)] for label, condition in _TURNS.items()}
+    turn = canvas.add(switch("Whose turn?", rules, "ours"), 4.9, 2.1)
     canvas.wire(weighed, turn)
-    canvas.wire(turn, answer)
-    withdraw = canvas.add(claims.remove("Withdraw claim"), 7.1, 2)
+    canvas.wire(turn, read, _output("wait"))
+    withdraw = canvas.add(claims.remove("Withdraw claim"), 7, 2)
     duplicate = _respond("Answer duplicate", 200, "A duplicate: this event has been handled.")
     busy = _respond("Answer 503", 503, "This event is being handled. Retry later.", RETRY_AFTER_SECONDS)
-    for output, node in enumerate((duplicate, busy), 1):
-        canvas.wire(turn, canvas.add(node, 6.1, 0.5 + output), output)
+    for label, node, row in (("done", duplicate, 1.5), ("busy", busy, 2.5)):
+        canvas.wire(turn, canvas.add(node, 6.1, row), _output(label))
         canvas.wire(node.name, withdraw)
-    pause = canvas.add(Node("Pause", "wait", {"amount": 0.1}, {"webhookId": stable_uuid(canvas.id)}), 6.1, 3.4)
-    canvas.wire(turn, pause, 3)
-    canvas.wire(pause, read)
     return turn
 
 
-def _draw_handling(canvas: Canvas, claims: Claims, handler: Json, turn: str, answer: str) -> None:
-    content = (
-        "### 3. Handle\nThe sender gets 200 only when your steps have finished. If they fail, its retry runs them."
-    )
-    canvas.note("Handle", content, (-0.3, 4.5), (8.2, 2.1), GREY)
-    target = {"__rl": True, "mode": "list", "value": handler["id"], "cachedResultName": handler["name"]}
+def _draw_handling(canvas: Canvas, claims: Claims, target: Json, turn: str) -> None:
+    content = "### 3. Handle\nThe answer is 200 only when your steps have finished."
+    canvas.note("Handle", content, (-0.15, 4.4), (8, 2.5), GREY)
     run = Node(RUN_HANDLER, "executeWorkflow", {"workflowId": target, "options": {}}, _CARRY_ON)
-    failed = question("Did it fail?", "Object.keys($json).join() === 'error'")
-    failed.settings["executeOnce"] = True
-    first, last = canvas.line([run, failed], 3, 5.2)
-    canvas.wire(turn, first, 4)
+    failed = question("Did it fail?", "Object.keys($json).join() === 'error'").having(executeOnce=True)
+    first, last = canvas.line([run.captioned("Choose the handler here"), failed], 0, 5.2)
+    canvas.wire(turn, first, _output("ours"))
 
     explain = fields("Explain failure", {"message": expression(render("explain.js").strip())})
-    release, explained = canvas.line([claims.remove("Release claim"), explain], 5.3, 4.7)
+    release, explained = canvas.line([claims.remove("Release claim"), explain], 2.3, 4.7)
+    answer, _ = canvas.line([_respond("Answer 500", 500, _MESSAGE), _fail("Report failure")], 6.1, 4.7)
     canvas.wire(last, release)
     canvas.wire(explained, answer)
-    canvas.wire(last, canvas.line([claims.finish(), _respond("Answer 200", 200, "Handled.")], 5.3, 5.7)[0], 1)
+    canvas.wire(turn, answer, _output("broken"))
+    canvas.wire(last, canvas.line([claims.finish(), _respond("Answer 200", 200, "Handled.")], 2.3, 5.8)[0], 1)
+
+
+def _output(turn: str) -> int:
+    return [*_TURNS, "ours"].index(turn)
 
 
 def _step(name: str, template: str, shared: str, **values: object) -> Node:
-    node = code(name, render(template, shared=shared, **values))
-    node.settings.update(_CARRY_ON)
-    return node
+    return code(name, render(template, shared=shared, **values)).having(**_CARRY_ON)
+
+
+def _fail(name: str) -> Node:
+    """Marks the execution as failed, so that it shows in n8n's list and starts the error workflow."""
+    return Node(name, "stopAndError", {"errorMessage": expression("$json.error ?? $json.message ?? 'A step failed.'")})
 
 
 def _respond(name: str, status: int | str, text: str, retry_after: int | None = None) -> Node:

@@ -1,6 +1,7 @@
 """The handler: the workflow that the user owns, with a branch for each event."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -23,10 +24,12 @@ from hookwright_generators.n8n.canvas import (
     start,
     switch,
 )
+from hookwright_generators.n8n.claims import LEASE_SECONDS
 
 TRIGGER, NOTE = "Verified event", "About this handler"
 MAX_BRANCHES = 40  # past this, the subtypes of a type share a branch
 MAX_SAMPLE_BYTES = 100_000
+USUAL_TIMEOUT_SECONDS = 10
 FORWARD_TIMEOUT_MS = 30_000  # well inside the lease
 
 
@@ -65,8 +68,16 @@ def build_handler(contract: Contract, options: Options) -> Json:
     canvas = Canvas(f"{contract.name}/handler", f"{title} handler")
     chosen = branches(contract, options)
     middle = len(chosen) / 2
-    note = render("handler.md", title=title, branches=chosen, forward=options.forward)
-    canvas.note(NOTE, note, (-2.4, middle - 1.7), (2, 4), GREEN)
+    profile = contract.require_profile()
+    note = render(
+        "handler.md",
+        title=title,
+        branches=chosen,
+        forward=options.forward,
+        retries=profile.retry.delays != (),
+        seconds=min(profile.timeout or USUAL_TIMEOUT_SECONDS, LEASE_SECONDS),
+    )
+    canvas.note(NOTE, note, (-2.4, middle - 1), (2, 2.6), GREEN)
 
     source = canvas.add(start(TRIGGER), 0, middle)
     if chosen:
@@ -74,7 +85,8 @@ def build_handler(contract: Contract, options: Options) -> Json:
         # The node grows downwards by a fifth of a row for each output past the second.
         canvas.wire(source, canvas.add(route, 1, middle - 0.1 * (len(chosen) - 1)))
         source = route.name
-    names = _unique(f"On {printable(branch.label)}" for branch in chosen)
+    # The editor wraps a name only at spaces.
+    names = _unique("On " + re.sub("[._]", " ", printable(branch.label)) for branch in chosen)
     column = 1 + bool(chosen) * (1.5 + min(len(chosen), MAX_BRANCHES) // 10)
     forward = options.forward and canvas.add(_forward(options.forward), column + 1 + len(chosen) // 10, middle)
     for row, name in enumerate([*names, "Other events" if chosen else "Any event"]):
@@ -112,7 +124,8 @@ def _forward(url: str) -> Node:
         "body": expression("$json.raw"),
         "options": {
             "redirect": {"redirect": {"followRedirects": False}},
-            "response": {"response": {"responseFormat": "text"}},
+            # As a file the answer is never parsed, so only its status can fail the step.
+            "response": {"response": {"responseFormat": "file"}},
             "timeout": FORWARD_TIMEOUT_MS,
         },
     }
@@ -121,7 +134,8 @@ def _forward(url: str) -> Node:
 
 def _samples(contract: Contract, names: list[str]) -> list[Json]:
     """Items as the gate sends them, for as many branches as the editor can carry with ease."""
-    items, size = [], 0
+    items: list[Json] = []
+    size = 0
     for number, name in enumerate(names, 1):
         payload = sample(contract, name)
         event_id = contract.fields.read_id({}, payload) or f"sample-{number}"

@@ -18,6 +18,7 @@ from hookwright.outgoing import encode, request_headers
 from hookwright.samples.events import fresh_message
 from hookwright.signing import Signer
 from hookwright_generators import Options, render
+from hookwright_generators.n8n.claims import Claims
 from hookwright_generators.n8n.credential import PLACEHOLDER, credential_data
 from tests.support import free_port, node, platform_path, wait_until
 
@@ -53,13 +54,13 @@ def renamed(contract):
     return replace(contract, name=name, title=name)
 
 
-def signed(contract, secret, message=None, *, body=None, now=None):
-    """The arguments of requests.post for one attempt to deliver a message, by default a new one."""
+def post(url, contract, secret, message=None, *, body=None, now=None):
+    """One attempt to deliver a message, by default a new one."""
     message = message or fresh_message(contract)
     body = encode(message.payload) if body is None else body
     signer = Signer(contract.profile, secret)
     headers = request_headers(signer, body, event_id=message.id, name=message.name, now=now)
-    return {"data": body, "headers": headers, "timeout": 120}
+    return requests.post(url, data=body, headers=headers, timeout=120)
 
 
 class N8n:
@@ -165,6 +166,24 @@ class N8n:
         wait_until(lambda: requests.post(url, timeout=120).status_code in (401, 500), seconds=120, every=0.2)
         return url
 
+    def executions(self, workflow_name):
+        """The status and the nodes that ran, for each saved and finished run of a workflow, oldest first."""
+        rows = self.query(
+            "SELECT e.status, d.data FROM execution_entity e JOIN execution_data d ON d.executionId = e.id "
+            "JOIN workflow_entity w ON w.id = e.workflowId "
+            "WHERE w.name = ? AND e.deletedAt IS NULL AND e.stoppedAt IS NOT NULL ORDER BY e.id",
+            workflow_name,
+        )
+        return [(status, _nodes_run(json.loads(data))) for status, data in rows]
+
+    def workflow(self, name):
+        ((workflow_id,),) = self.query("SELECT id FROM workflow_entity WHERE name = ? AND NOT isArchived", name)
+        return self.rest("GET", f"/workflows/{workflow_id}")
+
+    def claims_table(self, contract):
+        ((table_id,),) = self.query("SELECT id FROM data_table WHERE name = ?", Claims(contract.name).table)
+        return f"data_table_user_{table_id}"
+
     def query(self, sql, *values):
         with closing(sqlite3.connect(self.folder / ".n8n/database.sqlite", timeout=60)) as database, database:
             return database.execute(sql, values).fetchall()
@@ -173,6 +192,16 @@ class N8n:
         """n8n's files that hold the text anywhere: its database with deleted rows and journal, logs and storage."""
         paths = [path for path in self.folder.rglob("*") if ".cache" not in path.parts]
         return [path for path in paths if text.encode() in _content(path)]
+
+
+def _nodes_run(flat):
+    """n8n stores a run as a list, in which each object refers to its members by index."""
+    return list(flat[int(flat[int(flat[0]["resultData"])]["runData"])])
+
+
+def named(workflow, name):
+    (found,) = (node for node in workflow["nodes"] if node["name"] == name)
+    return found
 
 
 def _content(path):

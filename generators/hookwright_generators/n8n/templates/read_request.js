@@ -4,10 +4,9 @@
 const { json, binary } = $input.first();
 const answer = (status, message) => [{ json: { status, message } }];
 
-// The credential's whole address will do, too.
-const credentialId = String(json.credentialId ?? "").trim().split(/[?#]/)[0].split("/").pop();
+const credentialId = String(json.credentialId ?? "").trim();
 if (!/^[\w-]+$/.test(credentialId) || credentialId.startsWith("PASTE_")) {
-  return answer(500, "Set-up is not finished: paste the Crypto credential's id into the gate's Settings node, and publish again.");
+  return answer(500, "Set-up is not finished: paste the ID from the Crypto credential's Details tab into the gate's Settings node, and publish again.");
 }
 if (!binary?.data || json.headers["content-type"]?.toLowerCase().startsWith("multipart/form-data")) {
   return answer(401, "The raw body is not available, so its signature cannot be checked.");

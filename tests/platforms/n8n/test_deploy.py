@@ -1,0 +1,107 @@
+import pytest
+
+from hookwright.contract import load_contract
+from hookwright.outgoing import new_secret
+from tests.platforms.n8n.harness import named, post, renamed
+
+
+class Project:
+    """A user's profile under a name of its own, and their n8n."""
+
+    def __init__(self, n8n, cli, folder, profile):
+        name = renamed(load_contract(None, profile)).name
+        self.path = folder / f"{name}.json"
+        self.path.write_text(f'{{"extends": "{profile}", "title": "{name}"}}')
+        self.contract = load_contract(None, str(self.path))
+        self.secret = new_secret(self.contract.profile)
+        self.n8n, self._cli = n8n, cli
+
+    def deploy(self, *arguments, key=None):
+        env = {"N8N_API_KEY": key or self.n8n.api_key}
+        return self._cli("deploy", "n8n", self.n8n.url, "--profile", self.path, *arguments, secret=self.secret, env=env)
+
+    def deployed(self, *arguments):
+        result = self.deploy(*arguments)
+        assert result.exit_code == 0, result.output
+        return result.stdout.strip()
+
+    def workflow(self, part):
+        return self.n8n.workflow(f"{self.contract.title} {part}")
+
+    def send(self, url):
+        return post(url, self.contract, self.secret)
+
+    def totals(self):
+        return self.n8n.query("SELECT COUNT(*) FROM workflow_entity UNION ALL SELECT COUNT(*) FROM credentials_entity")
+
+
+@pytest.fixture
+def project(n8n, cli, tmp_path):
+    return Project(n8n, cli, tmp_path, "stripe")
+
+
+@pytest.mark.parametrize("profile", ["stripe", "svix"])
+def test_deploy_prints_a_live_url_and_a_second_run_changes_the_secret_in_place(n8n, cli, tmp_path, profile):
+    project = Project(n8n, cli, tmp_path, profile)
+    url = project.deployed()
+    assert project.send(url).text == "Handled."
+
+    before, old_secret = project.totals(), project.secret
+    project.secret = new_secret(project.contract.profile)
+    assert project.deployed() == url
+    assert project.send(url).text == "Handled."
+    assert post(url, project.contract, old_secret).status_code == 401
+    assert project.totals() == before
+    assert n8n.files_holding(project.secret.removeprefix("whsec_")) == []
+
+
+def test_a_handler_that_the_user_has_not_touched_follows_the_options(project, downstream):
+    project.deployed()
+    url = project.deployed("--forward", downstream.url)
+    assert project.send(url).status_code == 200
+    assert len(downstream.requests) == 1
+
+
+def test_the_users_steps_draft_name_and_settings_survive(n8n, project, downstream):
+    url = project.deployed("--forward", downstream.url)
+    handler, gate = project.workflow("handler"), project.workflow("gate")
+    named(handler, "Forward event")["parameters"]["url"] += "/a-draft"
+    n8n.rest("PATCH", f"/workflows/{handler['id']}", nodes=handler["nodes"], connections=handler["connections"])
+    n8n.rest("PATCH", f"/workflows/{handler['id']}", name=f"{project.contract.title} steps")
+    n8n.rest("PATCH", f"/workflows/{gate['id']}", settings={"timezone": "Europe/Riga"})
+    before = project.workflow("steps")
+
+    result = project.deploy("--event", "invoice.*")
+
+    assert (result.exit_code, result.stdout.strip()) == (0, url)
+    assert project.workflow("steps") == before
+    assert project.workflow("gate")["settings"]["timezone"] == "Europe/Riga"
+    assert project.send(url).status_code == 200
+    assert len(downstream.requests) == 1
+
+
+def test_a_gate_that_was_imported_by_hand_is_taken_over_and_its_credential_left_alone(n8n, project, downstream):
+    theirs = n8n.add_credential({"hmacSecret": "used elsewhere too"})
+    n8n.install(project.contract, None, forward=downstream.url, credential_id=theirs)
+    stored = n8n.query("SELECT data FROM credentials_entity WHERE id = ?", theirs)
+    assert project.send(project.deployed()).status_code == 200
+    assert len(downstream.requests) == 1
+    assert n8n.query("SELECT data FROM credentials_entity WHERE id = ?", theirs) == stored
+
+
+def test_another_workflow_on_the_path_is_left_alone(n8n, project):
+    parameters = {"httpMethod": "POST", "path": project.contract.name}
+    webhook = {"name": "Webhook", "type": "n8n-nodes-base.webhook", "typeVersion": 2.1, "position": [0, 0]}
+    n8n.publish({"name": "Theirs", "nodes": [webhook | {"parameters": parameters}], "connections": {}})
+    before = project.totals()
+    result = project.deploy()
+    assert result.exit_code == 2
+    assert "'Theirs' already listens" in result.output
+    assert project.totals() == before
+
+
+def test_a_wrong_key_says_where_to_get_one(project):
+    result = project.deploy(key="wrong-key")
+    assert result.exit_code == 2
+    assert "Settings > n8n API" in result.output
+    assert "wrong-key" not in result.output

@@ -1,0 +1,111 @@
+"""Credentials, missed steps, and n8n's command line."""
+
+import json
+from dataclasses import replace
+
+import pytest
+import requests
+
+from hookwright.contract import load_contract
+from hookwright.contract.profile import Key
+from hookwright.outgoing import new_secret
+from hookwright_generators.n8n.credential import PLACEHOLDER, key_expression
+from tests.platforms.n8n.harness import named, post, renamed
+from tests.support import wait_until
+
+SECRET = "a-secret-for-tests"
+
+
+def with_signature(contract, **changes):
+    signature = replace(contract.profile.signature, **changes)
+    return replace(contract, profile=replace(contract.profile, signature=signature))
+
+
+def test_both_founding_workflows_import_by_the_command_line(n8n, cli, tmp_path):
+    credential_id = n8n.add_credential({"hmacSecret": SECRET})
+    (tmp_path / "all").mkdir()
+    for name in ("tgwitness", "nameocean"):
+        assert cli("generate", "n8n", "-s", name, "--out", name).exit_code == 0
+        for file in ("handler.json", "workflow.json"):
+            text = (tmp_path / name / file).read_text().replace(PLACEHOLDER, credential_id)
+            (tmp_path / "all" / f"{name}-{file}").write_text(text)
+    n8n.command("import:workflow", "--separate", f"--input={tmp_path / 'all'}")
+
+    for name in ("tgwitness", "nameocean"):
+        contract = load_contract(name)
+        for part in ("handler", "gate"):
+            saved = n8n.workflow(f"{contract.title} {part}")
+            assert not saved["active"]
+            n8n.rest("POST", f"/workflows/{saved['id']}/activate", versionId=saved["versionId"])
+        assert post(n8n.wait_for_webhook(name), contract, SECRET).text == "Handled."
+
+
+@pytest.mark.parametrize(
+    ("credential_id", "advice"), [(PLACEHOLDER, "Set-up is not finished"), ("no-such-id", "Crypto credential")]
+)
+def test_a_missing_credential_says_what_to_do(n8n, contract, credential_id, advice):
+    answer = post(n8n.install(contract, SECRET, credential_id=credential_id), contract, SECRET)
+    assert answer.status_code == 500
+    assert advice in answer.text
+    assert "Settings node" in answer.text
+    wait_until(lambda: "error" in dict(n8n.executions(f"{contract.title} gate")))
+
+
+def test_a_missing_handler_says_what_to_do_and_loses_nothing(n8n, contract):
+    def link_by_expression(gate, handler):  # n8n's API would not publish a plain link to nothing; its CLI does
+        named(gate, "Run handler")["parameters"]["workflowId"]["value"] = "={{ 'late' + '" + handler["id"][4:] + "' }}"
+        late.update(handler, id="late" + handler["id"][4:], name="Imported late")
+
+    late = {}
+    url = n8n.install(contract, SECRET, edit=link_by_expression)
+    body = b'{"id": "evt_1"}'
+    answer = post(url, contract, SECRET, body=body)
+    assert answer.status_code == 500
+    assert "import and publish the handler" in answer.text
+    n8n.publish(late)
+    wait_until(lambda: post(url, contract, SECRET, body=body).text == "Handled.", every=0.5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "secret"),
+    [
+        ({"key": Key("key_", "hex"), "algorithm": "hmac-sha512"}, "key_00ffFE80c3"),
+        ({"key": Key("", "base64"), "algorithm": "hmac-sha1", "encoding": "base64url"}, "/+8AgA=="),
+        ({"algorithm": "hmac-sha384", "signs": "{body}\\{timestamp}"}, "={{ starts like an expression, ž"),
+    ],
+)
+def test_other_keys_and_recipes(n8n, contract, changes, secret):
+    contract = with_signature(contract, **changes)
+    url = n8n.install(contract, secret)
+    assert post(url, contract, secret).text == "Handled."
+    assert post(url, contract, new_secret(contract.profile)).status_code == 401
+
+
+def test_an_encoded_secret_pasted_as_text_says_what_to_do(n8n):
+    contract = renamed(load_contract(None, "svix"))
+    secret = new_secret(contract.profile)
+    answer = post(
+        n8n.install(contract, secret, credential_id=n8n.add_credential({"hmacSecret": secret})), contract, secret
+    )
+    assert answer.status_code == 401
+    assert "Encryption Passphrase" in answer.text
+
+
+@pytest.mark.parametrize(("decode", "stored"), [("base64", ""), ("base64", "whsec_"), ("hex", "not hex")])
+def test_an_empty_or_malformed_secret_does_not_become_an_empty_key(n8n, contract, decode, stored):
+    key = Key("whsec_", decode)
+    contract = with_signature(contract, key=key)
+    credential_id = n8n.add_credential({"hmacSecret": key_expression(key), "encryptionPassphrase": stored})
+    zeros = "AAAA" if decode == "base64" else "00"  # HMAC pads a key with zeros
+    answer = post(n8n.install(contract, None, credential_id=credential_id), contract, zeros)
+    assert answer.status_code == 500
+    assert "set-up note" in answer.text
+
+
+def test_what_n8n_answers_before_the_gate_runs(n8n, contract):
+    """These are the limits that docs/n8n.md lists."""
+    url = n8n.install(contract, SECRET)
+    assert post(url, contract, SECRET, body=b"{not json").status_code == 422
+    assert post(url, contract, SECRET, body=json.dumps({"text": "x" * 17 * 2**20}).encode()).status_code == 500
+    assert requests.post(url, files={"file": b"text"}, timeout=120).status_code == 401
+    assert requests.get(url, timeout=120).status_code == 404
