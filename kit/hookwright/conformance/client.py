@@ -6,7 +6,7 @@ import ssl
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -60,17 +60,19 @@ class Client:
         label: str = "",
         timeout: float | None = None,
         cuts: Sequence[int] = (),
+        pause: Callable[[], object] = lambda: time.sleep(PAUSE_BETWEEN_WRITES),
     ) -> Exchange:
-        """Send one request. A network failure is in the result, never raised. The body is written in parts at `cuts`."""
+        """Send one request, with a `pause` at each of `cuts` in the body. A network failure is never raised."""
         timeout = timeout or self.timeout
         sent = CaseInsensitiveDict({"User-Agent": f"Hookwright/{__version__}", "Accept": "*/*"})
         sent.update({**self.headers, **headers})
         answer: dict[str, Any] = {}
+        turned_away = False
         started, clock = time.time(), time.monotonic()
         with _DeadlineAdapter(timeout) as adapter:
             try:
                 response = adapter.send(
-                    requests.Request("POST", url, sent, data=_Parts(body, cuts) if cuts else body).prepare(),
+                    requests.Request("POST", url, sent, data=_Parts(body, cuts, pause) if cuts else body).prepare(),
                     stream=True,
                     timeout=timeout,
                     verify=False if self.insecure else str(self.cacert) if self.cacert else True,
@@ -82,9 +84,11 @@ class Client:
                     answer["response_body"] = response.raw.read(MAX_ANSWER_BYTES)
             except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
                 answer["error"] = _cause(error)
+                turned_away = isinstance(error, requests.exceptions.SSLError | requests.exceptions.ProxyError)
         seconds = time.monotonic() - clock
         if seconds >= timeout:
             answer = {"error": f"timed out after {timeout:g} s", "timed_out": True}
+        answer["reached"] = adapter.connected and not turned_away
         return Exchange(url, dict(sent), body, started=started, seconds=seconds, label=label, **answer)
 
 
@@ -113,8 +117,8 @@ def _loading(path: Path, wanted: str) -> Iterator[ssl.SSLContext]:
 class _Parts:
     """A body of known length that reaches the other side in separate reads."""
 
-    def __init__(self, body: bytes, cuts: Sequence[int]) -> None:
-        self._body, self._cuts = body, cuts
+    def __init__(self, body: bytes, cuts: Sequence[int], pause: Callable[[], object]) -> None:
+        self._body, self._cuts, self._pause = body, cuts, pause
 
     def __len__(self) -> int:
         return len(self._body)
@@ -123,13 +127,13 @@ class _Parts:
         start = 0
         for cut in self._cuts:
             yield self._body[start:cut]
-            time.sleep(PAUSE_BETWEEN_WRITES)
+            self._pause()
             start = cut
         yield self._body[start:]
 
 
 class _DeadlineAdapter(HTTPAdapter):
-    """Requests only bounds each read, so an answer that trickles would never end. This shuts the socket at a deadline."""
+    """Shuts the socket at a deadline. Requests bounds each read only, so an answer could trickle for ever."""
 
     def __init__(self, seconds: float) -> None:
         super().__init__()
@@ -146,6 +150,10 @@ class _DeadlineAdapter(HTTPAdapter):
         self.close()
         for copy in self._sockets:
             copy.close()
+
+    @property
+    def connected(self) -> bool:
+        return bool(self._sockets)
 
     def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
         pool: Any = super().get_connection_with_tls_context(*args, **options)

@@ -34,6 +34,7 @@ class Exchange:
     label: str = ""  # what the request was, in a few words
     method: str = "POST"
     timed_out: bool = False
+    reached: bool = True  # False: no connection was made, or TLS or the proxy failed
     request_size: int | None = None  # the whole body's size, once a report has cut it
 
     @property

@@ -1,0 +1,145 @@
+"""`hookwright check receiver`."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import click
+
+from hookwright.cli.check import Reporting, list_option, with_reporting
+from hookwright.cli.options import FILE, header_option, read_secrets, secret_option, with_contract
+from hookwright.conformance.client import Client
+from hookwright.conformance.receiver import CHECKS, CountCommand, Observer, ReceiverSuite, Sink
+from hookwright.conformance.receiver.commands import payload_from, require_object
+from hookwright.conformance.receiver.run import answer_timeout
+from hookwright.conformance.receiver.session import MAX_REQUESTS, MAX_SECONDS
+from hookwright.conformance.redaction import public_url
+from hookwright.contract import Contract
+from hookwright.files import read_json
+from hookwright.text import printable
+
+
+class Seconds(click.FloatRange):
+    name = "seconds"
+
+    def __init__(self, least: float = 0) -> None:
+        super().__init__(least, 86400)
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds: float = super().convert(value, param, ctx)
+        if seconds != seconds:
+            self.fail("it must be a number.", param, ctx)
+        return seconds
+
+    def _describe_range(self) -> str:
+        return ""
+
+
+def _parse_sink(context: click.Context, option: click.Parameter, address: str | None) -> Sink | None:
+    if address is None:
+        return None
+    match = re.fullmatch(r"(?:http://)?(?:\[([^]]+)\]:|([^:/]*):)?(\d{1,5})(?:/.*)?", address)
+    if not match or not 0 < int(match[3]) < 65536:
+        raise click.BadParameter("it must look like 127.0.0.1:9099, with the port that the receiver forwards to.")
+    return Sink(match[1] or match[2] or "127.0.0.1", int(match[3]))
+
+
+@click.command()
+@click.argument("url")
+@with_contract
+@secret_option
+@click.option("--sink", metavar="HOST:PORT", callback=_parse_sink, help="Listen here for the events that it forwards.")
+@click.option("--count-cmd", metavar="CMD", help="A command that prints how often $HOOKWRIGHT_EVENT_ID took effect.")
+@click.option("--settle", type=Seconds(), help="Watch this long for effects, if the receiver's queue is slow.")
+@click.option("--event", metavar="TYPE", help="The event type to send. Choose one that the receiver acts on.")
+@click.option("--payload", type=FILE, help="Send copies of this event, each with a new id, in place of samples.")
+@click.option("--payload-cmd", metavar="CMD", help="A command that prints an event. It is run for each new event.")
+@click.option(
+    "--wait-ready", type=Seconds(), is_flag=False, flag_value=60, default=0, help="Wait for it to start (60 s)."
+)
+@click.option(
+    "--max-time", type=Seconds(1), default=MAX_SECONDS, help=f"Stop sending after this long ({MAX_SECONDS:g} s)."
+)
+@header_option("Add a header to every request. May be repeated.")
+@click.option("--cacert", type=FILE, help="Trust the authorities in this PEM file.")
+@click.option("--cert", type=FILE, help="Present the client certificate and key in this PEM file.")
+@click.option("--insecure", is_flag=True, help="Do not verify the receiver's certificate.")
+@click.option("--proxy", metavar="URL", help="Send through this HTTP proxy. The environment's is never used.")
+@with_reporting
+@list_option(lambda: CHECKS)
+def receiver(
+    url: str,
+    contract: Contract,
+    secret_file: Path | None,
+    sink: Sink | None,
+    count_cmd: str | None,
+    settle: float | None,
+    event: str | None,
+    payload: Path | None,
+    payload_cmd: str | None,
+    wait_ready: float,
+    max_time: float,
+    headers: dict[str, str],
+    cacert: Path | None,
+    cert: Path | None,
+    insecure: bool,
+    proxy: str | None,
+    reporting: Reporting,
+) -> None:
+    """Send URL valid, forged, stale and repeated events, and judge what it does with them.
+
+    The valid events are real: the receiver will act on them. To prove that it acts once on each, and never on a
+    forgery, give an observer: --sink or --count-cmd.
+
+    \b
+    Examples:
+      hookwright check receiver http://localhost:8000/hook --profile stripe
+      hookwright check receiver http://localhost:5678/webhook/nameocean -s nameocean --sink 127.0.0.1:9099
+      hookwright check receiver http://localhost:8000/hook --count-cmd 'grep -c $HOOKWRIGHT_EVENT_ID app.log'
+    """
+    if sink and count_cmd is not None:
+        raise click.UsageError("give one observer: --sink or --count-cmd.")
+    if payload and payload_cmd is not None:
+        raise click.UsageError("give --payload or --payload-cmd, not both.")
+    ids = reporting.choose([check.id for check in CHECKS])
+    client = Client(headers, answer_timeout(contract), cacert, cert, insecure, proxy)
+    observer: Observer | None = sink if count_cmd is None else CountCommand(count_cmd)
+    given = require_object(read_json(payload), payload) if payload else None
+    suite = ReceiverSuite(
+        contract,
+        url,
+        read_secrets(secret_file),
+        observer=observer,
+        client=client,
+        event=event,
+        payload=given if payload_cmd is None else partial(payload_from, payload_cmd),
+        settle=settle,
+        wait_ready=wait_ready,
+        max_seconds=max_time,
+    )
+    with sink or contextlib.nullcontext():
+        kind = "your events" if payload_cmd else f"mostly {suite.events.name}"
+        click.echo(
+            printable(f"Checking {public_url(url)} against {contract.title}.")
+            + "\n"
+            + printable(f"This sends real events ({kind}), which the receiver may act on: ")
+            + f"at most {MAX_REQUESTS} requests in {max_time:g} s.\n",
+            err=True,
+        )
+        with _progress() as progress:
+            report = suite.run(ids, strict=reporting.strict, known=reporting.known, progress=progress)
+    reporting.finish(report)
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[[str], object]]:
+    if not sys.stderr.isatty():
+        yield lambda step: None
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status("control.accepted") as status:
+        yield status.update

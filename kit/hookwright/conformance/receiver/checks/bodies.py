@@ -1,0 +1,162 @@
+"""Valid requests in unusual forms, which a receiver must accept."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from hookwright.conformance.receiver.forge import Forge
+from hookwright.conformance.receiver.model import Case, NotApplicable, Request, cases
+from hookwright.outgoing import encode
+
+# Two, three and four bytes long; an accent that is not composed; a line separator.
+WIDE_TEXT = "Zoë Ångström, 東京, Привет, 🎉, e\u0301\u2028"
+# Each of these means something to a formatter, a replacer, a URL decoder or an HTML escaper.
+LOADED_TEXT = '$& $1 $$ 100%s %20 a+b {0} {body} {timestamp} {{x}} <3 &amp; "it\'s" \\n a/b  c.d:e,f=g\t\n'
+UNDECLARED_SIZE = 64 * 1024
+MAX_PROBED_SIZE = 8 * 2**20
+RAW_BYTES = "Compute the signature over the request's raw bytes, before anything parses or decodes them."
+
+
+def _text_case(forge: Forge, label: str, text: str | list[Any], **options: Any) -> Case:
+    return Case(
+        label,
+        "accept",
+        lambda: forge.request(forge.events.carrying(text), **options),
+        baseline=lambda: forge.request(forge.events.carrying("plain" if isinstance(text, str) else [1])),
+    )
+
+
+@cases(
+    "body.layout",
+    "Accepts JSON in any layout",
+    "must",
+    why="A receiver that parses the body and writes it again before verifying refuses real events whose "
+    "spacing, escapes or numbers differ from its own.",
+    fix=RAW_BYTES,
+)
+def layout(forge: Forge) -> Iterator[Case]:
+    if forge.profile.compact_json:
+        raise NotApplicable("The profile says that the sender signs compact JSON only.")
+    layouts: dict[str, Callable[[Any], bytes]] = {
+        "an indented body": lambda payload: json.dumps(payload, indent=2).encode(),
+        "a body that ends in a newline": lambda payload: encode(payload) + b"\n",
+        "a body with CRLF, tabs and a leading space": lambda payload: (
+            b" " + json.dumps(payload, indent="\t").replace("\n", "\r\n").encode()
+        ),
+        "a body with its keys in another order": lambda payload: encode(
+            dict(reversed(payload.items())) if isinstance(payload, dict) else payload
+        ),
+    }
+    for label, serialise in layouts.items():
+        yield Case(label, "accept", partial(forge.request, serialise=serialise))
+    yield _text_case(
+        forge,
+        "a body with \\u and \\/ escapes",
+        "é a/b 🎉",
+        serialise=lambda payload: json.dumps(payload, separators=(",", ":")).replace("/", "\\/").encode(),
+    )
+    yield _text_case(forge, "a body with the numbers 1.0, 1e-07 and 2^53+1", [1.0, 1e-07, 2**53 + 1])
+
+
+@cases(
+    "body.unicode",
+    "Accepts accents, other scripts and emoji",
+    "must",
+    why="Events would be refused whenever someone's name or message is not plain ASCII.",
+    fix=RAW_BYTES,
+)
+def unicode(forge: Forge) -> Iterator[Case]:
+    yield _text_case(forge, "a body with raw UTF-8 text", WIDE_TEXT)
+
+
+@cases(
+    "body.symbols",
+    "Accepts text that looks like a template",
+    "must",
+    why="Events would be refused whenever their text holds $&, %, + or braces.",
+    fix="Join the signed parts as bytes. Do not pass the body through a format string, a replace or a URL decoder.",
+)
+def symbols(forge: Forge) -> Iterator[Case]:
+    yield _text_case(forge, "a body with $&, %s, + and braces in its text", LOADED_TEXT)
+
+
+@cases(
+    "body.split",
+    "Accepts a body that arrives in pieces",
+    "must",
+    why="Networks cut bodies anywhere, even inside a character, so real events would be refused now and then.",
+    fix="Read until the whole body has come, join the pieces as bytes, and only then verify or decode.",
+)
+def split(forge: Forge) -> Iterator[Case]:
+    def make() -> Request:
+        try:
+            request = forge.request(forge.events.carrying("a🎉z"))
+        except NotApplicable:
+            request = forge.request()
+        inside = request.body.find("🎉".encode())
+        return replace(request, cuts=(inside + 2 if inside > 0 else len(request.body) // 2,))
+
+    yield Case("a body written in two pieces", "accept", make, baseline=lambda: replace(make(), cuts=()))
+
+
+def _sized(forge: Forge, size: int) -> Case:
+    room = size - len(forge.request().body) - 128
+    if room <= 0:
+        raise NotApplicable("The event is already about as large as this probe.")
+    return _text_case(forge, f"an event of {size / 1024:,.0f} KB", ("lorem ipsum " * (room // 12 + 1))[:room])
+
+
+@cases(
+    "body.large",
+    "Accepts a 64 KB event",
+    "should",
+    why="The largest real events would be refused, and they are the hardest to notice.",
+    fix="Raise the body limit of the framework and of any proxy before it, and read the body to its end.",
+)
+def large(forge: Forge) -> Iterator[Case]:
+    if forge.profile.max_body:
+        raise NotApplicable("The profile declares its largest size; see body.largest.")
+    yield _sized(forge, UNDECLARED_SIZE)
+
+
+@cases(
+    "body.largest",
+    "Accepts an event near the declared size limit",
+    "must",
+    why="The sender says that it sends events this large.",
+    fix="Raise the body limit of the framework and of any proxy before it to the profile's max_body.",
+)
+def largest(forge: Forge) -> Iterator[Case]:
+    if not forge.profile.max_body:
+        raise NotApplicable("The profile declares no largest size.")
+    yield _sized(forge, min(forge.profile.max_body, MAX_PROBED_SIZE))
+
+
+@cases(
+    "header.case",
+    "Reads header names in any letter case",
+    "must",
+    why="HTTP/2 and many proxies change the case of header names.",
+    fix="Look headers up through the framework, or lower-case their names first.",
+)
+def header_case(forge: Forge) -> Iterator[Case]:
+    def make(change: Callable[[str], str]) -> Request:
+        request = forge.request()
+        return replace(request, headers={change(name): value for name, value in request.headers.items()})
+
+    yield Case("a request with lower-case header names", "accept", partial(make, str.lower))
+    yield Case("a request with Title-Case header names", "accept", partial(make, str.title))
+
+
+@cases(
+    "header.charset",
+    "Accepts a charset in Content-Type",
+    "should",
+    why="Many senders and proxies write 'application/json; charset=utf-8'.",
+    fix="Compare the media type only, without its parameters.",
+)
+def charset(forge: Forge) -> Iterator[Case]:
+    typed = {"Content-Type": "application/json; charset=utf-8"}
+    yield Case("a request with a charset", "accept", lambda: forge.request().with_headers(typed))

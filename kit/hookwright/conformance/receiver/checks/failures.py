@@ -1,0 +1,193 @@
+"""What becomes of an event whose action fails, and what cannot be judged from outside."""
+
+from functools import partial
+
+from hookwright.conformance.receiver.checks.duplicates import once, require_ids, while_held
+from hookwright.conformance.receiver.judging import told, worst
+from hookwright.conformance.receiver.model import NotApplicable, NotSeen, Sent, Steps, Verdict, Wait, scenario, verdict
+from hookwright.conformance.receiver.session import Session
+from hookwright.outgoing import encode
+
+# More than any known vendor sends.
+OVERSIZED = 26 * 2**20
+LOST = "The sender will not send the event again, so it is lost."
+
+
+def _retry(session: Session, sent: Sent) -> Sent:
+    """Retry as the sender would, now that the action can succeed."""
+    make = partial(session.forge.request, sent.request.message, attempt=2)
+    return session.expecting(session.insist(make, "the retry after a failed action", busy=[409, 423, 425, 429, 503]))
+
+
+def _judge_retry(session: Session, *sents: Sent) -> Verdict:
+    last = sents[-1]
+    if not session.accepted(last) and not session.effects.happened(last.request.event_id):
+        return verdict("fail", f"{told(last)} and had no effect, though the action would now succeed.", *sents[::-1])
+    return once(session, "An event whose action failed, with its retry,", *sents)
+
+
+def _fail_action(session: Session, fault: str, times: int = 1) -> list[Sent]:
+    """Deliver an event up to `times` while its action fails. Stops at an answer that ends the sender's retries."""
+    sink, request = session.effects.sink(), session.forge.request()
+    label = f"a delivery whose downstream {'answers 500' if fault == 'error' else 'drops the connection'}"
+    # A queue's first attempt fails whenever it comes. More failures would only lengthen its back-off.
+    with sink.scripted(request.event_id, fault=fault, fail_first=True, failing=not session.effects.queued) as script:
+        sents = [session.send(request, label)]
+        while len(sents) < times and not session.accepted(sents[-1]) and session.outcome(sents[-1]) != "final":
+            sents.append(session.send(session.forge.request(request.message, attempt=2), label))
+    if not script.attempts and not session.accepted(sents[0]):
+        raise NotSeen(f"{told(sents[0])} before its action was tried.", *sents)
+    session.effects.recovering |= session.accepted(sents[0])
+    session.expecting(sents[-1])
+    return sents
+
+
+@scenario(
+    "failure.in_flight",
+    "Does not acknowledge a copy while the first may still fail",
+    "must",
+    why=f"The sender has given up on the first attempt and believes the answer to the copy. {LOST}",
+    fix="Keep 'running' apart from 'done'. Let a copy of a running event wait, or answer it 503 with Retry-After.",
+)
+def in_flight(session: Session) -> Steps:
+    require_ids(session)
+    sink = session.effects.sink()
+    yield Wait.EFFECTS
+    request = session.forge.request()
+    with sink.scripted(request.event_id, hold=True, fail_first=True) as script:
+        futures = while_held(session, script, request, copies=1)
+    first, copy = (session.expecting(future.result()) for future in futures)
+    if not session.accepted(copy) and session.outcome(copy) != "final":
+        last = _retry(session, copy)
+        yield Wait.END
+        return _judge_retry(session, first, copy, last)
+    yield Wait.END
+    if session.effects.happened(request.event_id):
+        return once(session, "An event whose first attempt failed after a copy came", first, copy)
+    if session.accepted(copy):
+        return session.lost(f"{told(copy)}; then the first attempt failed, and there was no effect", copy, first)
+    return verdict(
+        "warn", f"{told(copy)}, which the sender takes as final; then the first attempt failed.", copy, first
+    )
+
+
+@scenario(
+    "failure.answer",
+    "Does not acknowledge an event whose action failed",
+    "must",
+    why=LOST,
+    fix="Answer 500 when the action fails, a downstream's error status included. "
+    "Or store the event before answering, and retry it yourself.",
+)
+def answer(session: Session) -> Steps:
+    session.effects.sink()
+    yield Wait.EFFECTS
+    sents = [_fail_action(session, fault)[0] for fault in ("error", "drop")]
+    yield Wait.END
+    verdicts = []
+    for sent in sents:
+        if not session.accepted(sent) and session.outcome(sent) != "final":
+            verdicts.append(verdict("pass", f"{told(sent)}.", sent))
+        elif session.effects.happened(sent.request.event_id):
+            verdicts.append(once(session, "An event that the receiver retried by itself", sent))
+        elif session.accepted(sent):
+            verdicts.append(session.lost(f"{told(sent)}, and the action was not made good", sent))
+        else:
+            verdicts.append(verdict("fail", f"{told(sent)}, which the sender takes as final.", sent))
+    return worst(verdicts)
+
+
+@scenario(
+    "failure.retry",
+    "Acts on the retry of an event whose action failed",
+    "must",
+    why="The retry is taken for a duplicate, so one passing fault loses the event for good.",
+    fix="Mark the id done only after the action has succeeded, and release the claim on every path that fails.",
+)
+def retry(session: Session) -> Steps:
+    session.effects.sink()
+    yield Wait.EFFECTS
+    histories = []
+    for fault, times in (("error", 2), ("drop", 1)):
+        sents = _fail_action(session, fault, times)
+        sents.append(_retry(session, sents[0]))
+        if session.events.has_id and session.accepted(sents[-1]):
+            sents.append(session.deliver(sents[0].request.message, "one more copy after the retry", attempt=3))
+        histories.append(sents)
+    yield Wait.END
+    return worst([_judge_retry(session, *sents) for sents in histories])
+
+
+@scenario(
+    "failure.isolated",
+    "Forgets no other event when one fails",
+    "must",
+    why="Each failure would let duplicates of finished events through.",
+    fix="On a failure, release the claim of that one event only.",
+)
+def isolated(session: Session) -> Steps:
+    require_ids(session)
+    session.effects.sink()
+    yield Wait.EFFECTS
+    first = session.deliver_first(session.events.new())
+    _fail_action(session, "error")
+    again = session.deliver(first.request.message, "a duplicate after another event failed")
+    yield Wait.END
+    return once(session, "An event that came again after another had failed", first, again)
+
+
+@scenario(
+    "limit.size",
+    "Refuses a body far larger than any event",
+    "should",
+    why="The whole body is read before it can be verified, so anyone can fill the receiver's memory.",
+    fix="Set a body limit in the framework or the proxy, and answer 413 beyond it.",
+)
+def size(session: Session) -> Steps:
+    if (declared := session.profile.max_body or 0) > OVERSIZED:
+        raise NotApplicable("The sender's own events may be larger than this probe.")
+    yield Wait.EFFECTS
+    # Signed, since a forgery is refused at any size. Padded with spaces, so the event itself stays small.
+    padding = b" " * max(OVERSIZED, declared + 2**20)
+    request = session.forge.request(serialise=lambda payload: encode(payload)[:-1] + padding + encode(payload)[-1:])
+    sent = session.send(request, f"a signed body of {len(padding) // 2**20} MiB")
+    exchange = sent.exchange
+    if exchange.timed_out or exchange.status == 429:
+        raise NotSeen(f"{told(sent)}.", sent)
+    session.require_steady(sent)
+    if session.accepted(sent) or (exchange.status or 0) >= 500:
+        return verdict("warn", f"{told(sent)}.", sent)
+    return verdict("pass", f"{told(sent)}.", sent)
+
+
+@scenario(
+    "state.order",
+    "Keeps the newer state when an older event comes last",
+    "should",
+    why="Events arrive out of order.",
+    fix="Compare the event's time or version with the stored one, or fetch the object afresh.",
+)
+def order(session: Session) -> Verdict:
+    raise NotApplicable("It would take a view of the receiver's own state.")
+
+
+@scenario(
+    "state.related",
+    "Keeps one object consistent under simultaneous events",
+    "should",
+    why="Different events about one object can arrive at the same moment.",
+    fix="Upsert on the object's id, or lock it.",
+)
+def related(session: Session) -> Verdict:
+    raise NotApplicable("It would take a view of the receiver's own state.")
+
+
+@scenario(
+    "state.batch",
+    "Acts once on each event of overlapping batches",
+    "should",
+    why="A sender that batches may repeat some events of a batch in the next.",
+    fix="De-duplicate each event of a batch by its own id.",
+)
+def batch(session: Session) -> Verdict:
+    raise NotApplicable("Profiles describe one event a request, not batches.")

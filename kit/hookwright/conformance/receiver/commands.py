@@ -1,0 +1,66 @@
+"""Running the user's shell commands, each within a time limit."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+from typing import Any
+
+from hookwright.errors import HookwrightError
+from hookwright.files import MAX_FILE_BYTES, decode, parse_json
+from hookwright.text import printable
+
+PAYLOAD_SECONDS = 60
+
+
+def run_command(option: str, command: str, event_id: str, seconds: float, quiet_failure: bytes | None = None) -> bytes:
+    """The command's output. Exit code 1 is allowed with the output `quiet_failure` and no complaint."""
+    environment = os.environ | {"HOOKWRIGHT_EVENT_ID": event_id}
+    # Files, not pipes: a child that the command leaves running would hold a pipe open.
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        process = subprocess.Popen(
+            command,
+            shell=True,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+            start_new_session=True,
+        )
+        try:
+            code = process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            raise HookwrightError(f"{option} did not end within {seconds:g} s.") from None
+        finally:
+            if process.returncode is None:
+                _stop(process)
+        out.seek(0)
+        err.seek(0)
+        output, complaint = out.read(MAX_FILE_BYTES), err.read(2**16).decode(errors="replace").strip()
+    if code and not (code == 1 and output.strip() == quiet_failure and not complaint):
+        last_line = complaint.rpartition("\n")[2]
+        said = f": {printable(last_line)}" if 0 < len(last_line) <= 300 else ""
+        raise HookwrightError(f"{option} exited with code {code}{said.rstrip('.')}.")
+    return output
+
+
+def payload_from(command: str, event_id: str) -> Any:
+    source = "the output of --payload-cmd"
+    output = run_command("--payload-cmd", command, event_id, PAYLOAD_SECONDS)
+    return require_object(parse_json(decode(output, source), source), source)
+
+
+def require_object(payload: Any, source: object) -> Any:
+    if not isinstance(payload, dict):
+        raise HookwrightError(f"{source}: must be one JSON object, the body of an event.")
+    return payload
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(OSError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+    process.wait()

@@ -1,0 +1,163 @@
+"""The events that a run sends: samples, or the user's own payloads, each with a new id."""
+
+import copy
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from hookwright.conformance.receiver.model import NotApplicable
+from hookwright.contract import ANY_TYPE, Contract, pointer
+from hookwright.outgoing import stamp
+from hookwright.samples import Message, fresh_message, sample
+from hookwright.samples.events import default_name
+
+ADDED_FIELD = "hookwright"
+MAX_PLACES_TRIED = 60
+
+PayloadMaker = Callable[[str], Any]  # event id → payload
+
+
+class Events:
+    """Every event is a copy of one template, so that a probe differs from the control in one way only."""
+
+    def __init__(
+        self, contract: Contract, name: str | None = None, payload: Any = None, *, prefer_test: bool = False
+    ) -> None:
+        """`payload` is a JSON value, or a function from an event id to one."""
+        self.contract, self.profile, self.fields = contract, contract.require_profile(), contract.fields
+        self.maker: PayloadMaker | None = payload if callable(payload) else None
+        self.is_sample = payload is None
+        self.has_id = bool(self.fields.id)
+        # Where the id travels in a header, bodies would be identical, and a receiver may take those for replays.
+        self.marks_bodies = not any(at.body for at in self.fields.id)
+        if name and contract.events:
+            contract.event(name)
+        self._name = name
+        self._given = None if self.maker else payload
+        if self.is_sample:
+            self._name = name or (prefer_test and self.test_name) or default_name(contract)
+            self._given = sample(contract, self._name)
+        self._template = fresh_message(
+            contract, self._name_for(self._given) if self._given else self._name, self._given
+        )
+        self._places: dict[tuple[str, type], str] = {}
+        self._serial = 0
+
+    @property
+    def test_name(self) -> str | None:
+        test = self.fields.test
+        return test if test and (not self.contract.events or self.contract.find(test)) else None
+
+    @property
+    def name(self) -> str:
+        return self._template.name
+
+    def other_names(self, limit: int) -> list[str]:
+        """Up to `limit` of the contract's other real event types, spread over the list."""
+        names = [
+            event.name for event in self.contract.events if event.name not in (self.name, self.fields.test, ANY_TYPE)
+        ]
+        return names[:: -(-len(names) // limit) or 1]
+
+    def new_id(self) -> str:
+        return fresh_message(self.contract, self.name, self._template.payload).id
+
+    def new(self, event_id: str | None = None) -> Message:
+        if not self.maker:
+            return self._fresh(self.name, self._template.payload, event_id)
+        event_id = event_id or self.new_id()
+        payload = self.maker(event_id)
+        self._template = self._fresh(self._name_for(payload), payload, event_id)
+        return self._template
+
+    def sampled(self, name: str, **options: Any) -> Message:
+        return self._fresh(name, sample(self.contract, name, **options))
+
+    def unrelated(self) -> Message:
+        """An event about other objects than the template's, where we are free to invent them."""
+        self._serial += 1
+        return self.sampled(self.name, seed=self._serial) if self.is_sample else self.new()
+
+    def renamed(self, name: str) -> Message:
+        message = self.new()
+        for locations, text in zip((self.fields.type, self.fields.subtype), self.fields.split_name(name), strict=True):
+            for at in locations:
+                if at.body and text:
+                    pointer.put(message.payload, at.body, text)
+        return replace(message, name=name)
+
+    def with_id(self, message: Message, event_id: str) -> Message:
+        """The same event to the letter, but for its id."""
+        payload = copy.deepcopy(message.payload)
+        stamp(self.profile, payload, event_id=event_id)
+        return Message(event_id, message.name, payload)
+
+    def allows_id(self, event_id: str) -> bool:
+        pattern, template = self.fields.id_pattern, self._template
+        if pattern and not re.search(pattern, event_id):
+            return False
+        if template.id.isdecimal() and not (event_id.isdecimal() and event_id[0] != "0"):
+            return False
+        return self.faults(self.with_id(template, event_id)) <= self.faults(template)
+
+    def faults(self, message: Message) -> int:
+        return len(self.contract.validate(message.payload, message.name)) if self.contract.events else 0
+
+    def carrying(self, value: str | list[Any], message: Message | None = None) -> Message:
+        """An event that holds `value` in a place where the schema allows it."""
+        message = message or self.new()
+        if self.marks_bodies:
+            value = f"{message.id} {value}".strip() if isinstance(value, str) else [message.id, *value]
+        known, faults = self._places.get((message.name, type(value))), self.faults(message)
+        for place in ([known] if known else []) + self._free_places(message.payload, isinstance(value, str)):
+            changed = replace(message, payload=copy.deepcopy(message.payload))
+            pointer.put(changed.payload, place, value)
+            if changed.payload != message.payload and self.faults(changed) <= faults:
+                self._places[message.name, type(value)] = place
+                return changed
+        raise NotApplicable(f"The schema of {message.name} has no place for such a value.")
+
+    def _name_for(self, payload: Any) -> str:
+        if name := self._name or self.contract.name_of(payload):
+            return name
+        # The type travels in a header, so the payload does not name it.
+        fitting = (event.name for event in self.contract.events if not self.contract.validate(payload, event.name))
+        self._name = next((name for name in fitting if name != ANY_TYPE), default_name(self.contract))
+        return self._name
+
+    def _fresh(self, name: str, payload: Any, event_id: str | None = None) -> Message:
+        message = fresh_message(self.contract, name, payload)
+        message = self.with_id(message, event_id) if event_id else message
+        if not self.marks_bodies:
+            return message
+        try:
+            return self.carrying("", message)
+        except NotApplicable:
+            if not self.is_sample:
+                return message
+            self._serial += 1
+            varied = fresh_message(self.contract, name, seed=self._serial)
+            return self.with_id(varied, message.id)
+
+    def _free_places(self, payload: Any, strings: bool) -> list[str]:
+        """A new field in each object, which handlers pass over; then each string that the protocol does not read."""
+        fields, window = self.fields, self.profile.timestamp
+        used = {
+            at.body
+            for at in (*fields.id, *fields.type, *fields.subtype, *fields.time, *([window.at] if window else []))
+        }
+        found = list(_walk(payload, ""))
+        added = [f"{place}/{ADDED_FIELD}" for place, value in found if isinstance(value, dict)]
+        texts = [place for place, value in found if strings and isinstance(value, str) and place not in used]
+        return (
+            added[:MAX_PLACES_TRIED] + sorted(texts, key=lambda place: place.lower().endswith("id"))[:MAX_PLACES_TRIED]
+        )
+
+
+def _walk(value: Any, place: str) -> Iterator[tuple[str, Any]]:
+    queue = [(place, value)]
+    for place, value in queue:
+        yield place, value
+        members = value.items() if isinstance(value, dict) else enumerate(value[:1]) if isinstance(value, list) else ()
+        queue += [(place + pointer.join([key]), member) for key, member in members]

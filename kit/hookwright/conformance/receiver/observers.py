@@ -1,0 +1,165 @@
+"""Ways to see what an event did. An observer is any function from an event id to the number of its effects."""
+
+import contextlib
+import json
+import logging
+import re
+import socket
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from hookwright.conformance.receiver.commands import run_command
+from hookwright.conformance.receiver.model import Request
+from hookwright.contract.profile import EventFields
+from hookwright.errors import HookwrightError
+from hookwright.files import parse_body
+
+if TYPE_CHECKING:
+    import werkzeug
+
+ID_HEADER = "Hookwright-Event-Id"
+COUNT_SECONDS = 15
+MAX_HOLD_SECONDS = 30
+
+
+class Observer(Protocol):
+    def __call__(self, event_id: str, /) -> int:
+        """How many times the event took effect. Raise if that cannot be told: an error is not a count of zero."""
+
+
+@dataclass(frozen=True, slots=True)
+class CountCommand:
+    """A shell command that prints how many times the event in $HOOKWRIGHT_EVENT_ID took effect."""
+
+    command: str
+
+    def __call__(self, event_id: str, /) -> int:
+        # `grep -c` prints 0 and exits 1 when nothing matches.
+        output = run_command("--count-cmd", self.command, event_id, COUNT_SECONDS, quiet_failure=b"0")
+        if not re.fullmatch(rb"\d{1,9}", output.strip()):
+            raise HookwrightError("--count-cmd must print one whole number and nothing else.")
+        return int(output)
+
+
+@dataclass(slots=True)
+class Script:
+    """How the sink treats one event. It can be changed while the event is held."""
+
+    fault: Literal["error", "drop"] = "error"
+    failing: bool = False  # every attempt fails
+    fail_first: bool = False
+    arrived: threading.Event = field(default_factory=threading.Event)
+    gate: threading.Event = field(default_factory=threading.Event)
+    attempts: int = 0
+
+
+class Sink:
+    """A fake downstream for the receiver to forward to, on any path. It can fail or hold an event."""
+
+    def __init__(self, host: str = "127.0.0.1", port: int = 0) -> None:
+        self.host, self.port = host, port
+        self.strangers = 0  # requests that named no event of ours
+        self._lock = threading.Lock()
+        self._effects: Counter[str] = Counter()
+        self._scripts: dict[str, Script] = {}
+        self._ids: dict[str, str] = {}  # text that stands for an event → its id
+        self._bodies: dict[int, str] = {}
+        self._fields = EventFields()
+
+    @property
+    def url(self) -> str:
+        return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}/"
+
+    def __enter__(self) -> "Sink":
+        from pytest_httpserver import HTTPServer
+
+        answer = self._answer
+
+        class Server(HTTPServer):
+            def application(self, request: "werkzeug.Request") -> "werkzeug.Response":
+                return answer(request)
+
+            def thread_target(self) -> None:
+                assert self.server is not None
+                self.server.serve_forever(poll_interval=0.02)  # the default takes half a second to stop
+
+        try:  # Werkzeug would end the process
+            family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+            socket.create_server((self.host, self.port), family=family).close()
+        except OSError as error:
+            cause = str(error.strerror).partition(" (while")[0]
+            raise HookwrightError(f"the sink cannot listen on {self.url}: {cause}. Choose another address.") from None
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)
+        self._server = Server(self.host, self.port, threaded=True)
+        self._server.start()
+        self.port = self._server.port
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for script in self._scripts.values():
+            script.gate.set()
+        self._server.stop()
+
+    def __call__(self, event_id: str, /) -> int:
+        return self._effects[event_id]
+
+    def expect(self, request: Request, fields: EventFields) -> None:
+        """Learn the ways in which a forwarded copy of this request may name its event."""
+        with self._lock:
+            self._fields = fields
+            self._ids[request.message.id] = self._ids[request.event_id] = request.event_id
+            self._bodies[_fingerprint(request.message.payload)] = request.event_id
+
+    @contextlib.contextmanager
+    def scripted(self, event_id: str, *, hold: bool = False, **faults: Any) -> Iterator[Script]:
+        """Hold or fail an event inside the block. `fail_first` outlasts it, for receivers that queue."""
+        script = self._scripts[event_id] = Script(**faults)
+        if not hold:
+            script.gate.set()
+        try:
+            yield script
+        finally:
+            script.failing = False
+            script.gate.set()
+
+    def _answer(self, request: "werkzeug.Request") -> "werkzeug.Response":
+        from werkzeug import Response
+
+        headers, body = dict(request.headers), request.get_data()
+        with self._lock:
+            event_id = self._identify(request.headers.get(ID_HEADER), headers, body)
+            self.strangers += event_id is None
+            if script := self._scripts.get(event_id or ""):
+                script.attempts += 1
+                first = script.attempts == 1
+        if script:
+            script.arrived.set()
+            script.gate.wait(MAX_HOLD_SECONDS)
+            if script.failing or (script.fail_first and first):
+                if script.fault == "drop":
+                    with contextlib.suppress(OSError):
+                        request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
+                return Response('{"ok":false}', 500, content_type="application/json")
+        if event_id:
+            with self._lock:
+                self._effects[event_id] += 1
+        return Response('{"ok":true}', content_type="application/json")
+
+    def _identify(self, named: str | None, headers: dict[str, str], body: bytes) -> str | None:
+        if named in self._ids:
+            return self._ids[named]
+        payload = parse_body(body)
+        if (read := self._fields.read_id(headers, payload)) in self._ids:
+            return self._ids[read]
+        if found := self._bodies.get(_fingerprint(payload)):
+            return found
+        # The receiver wrapped the event, or sent on only a part of it.
+        quoted = [text for text in self._ids if text.encode() in body]
+        return self._ids[max(quoted, key=len)] if quoted else None
+
+
+def _fingerprint(payload: Any) -> int:
+    return hash(json.dumps(payload, sort_keys=True))

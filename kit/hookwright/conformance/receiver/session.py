@@ -1,0 +1,174 @@
+"""One run against one URL: sending within bounds, and what the control showed."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from hookwright.conformance.client import Client
+from hookwright.conformance.receiver.effects import Effects
+from hookwright.conformance.receiver.forge import Forge
+from hookwright.conformance.receiver.model import NotSeen, Request, Sent, Verdict, verdict
+from hookwright.conformance.receiver.observers import Observer, Sink
+from hookwright.conformance.results import Status
+from hookwright.contract.location import header_value
+from hookwright.contract.profile import Outcome
+from hookwright.samples import Message
+
+MAX_REQUESTS = 600
+MAX_SECONDS = 600.0
+# A busy receiver may put a request off. All such waits in a run add up to no more than this.
+MAX_SECONDS_PUT_OFF = 120.0
+MAX_RETRY_AFTER = 10.0
+BUSY = (429, 503)
+
+
+class Session:
+    def __init__(
+        self,
+        url: str,
+        forge: Forge,
+        client: Client,
+        observer: Observer | None,
+        *,
+        settle: float | None,
+        max_seconds: float,
+    ) -> None:
+        self.url, self.forge, self.client = url, forge, client
+        self.events, self.profile = forge.events, forge.profile
+        self.effects = Effects(observer, settle, self.out_of_time)
+        self.max_seconds = max_seconds
+        self.control: Sent | None = None  # set once a valid event has been accepted
+        self.closing: Sent | None = None  # a valid event that follows the probes
+        self.requests = 0
+        self.halted: str | None = None  # why nothing more is to be sent
+        self._put_off = 0.0
+        self._last_sent: float | None = None
+        self.restart_limits()
+
+    def restart_limits(self) -> None:
+        self.halted = None
+        self._deadline, self._request_limit = time.monotonic() + self.max_seconds, self.requests + MAX_REQUESTS
+
+    def out_of_time(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def send(self, request: Request, label: str, **options: Any) -> Sent:
+        """Send exactly this request, once."""
+        if self.halted:
+            raise NotSeen(self.halted)
+        if self.out_of_time():
+            raise NotSeen(f"The run reached its limit of {self.max_seconds:g} s. Raise --max-time.")
+        if self.requests >= self._request_limit:
+            raise NotSeen(f"The run reached its limit of {MAX_REQUESTS} requests.")
+        self.requests += 1
+        if isinstance(self.effects.observer, Sink):
+            self.effects.observer.expect(request, self.events.fields)
+        options.setdefault("cuts", request.cuts)
+        exchange = self.client.post(self.url, request.headers, request.body, label=label, **options)
+        self._last_sent = time.monotonic()
+        return Sent(request, exchange)
+
+    def insist(self, make: Callable[[], Request], label: str, busy: Sequence[int] = BUSY) -> Sent:
+        """Send a request, and again, newly signed, for a while if the receiver says that it is busy."""
+        waited, pause = 0.0, 0.1
+        while True:
+            sent = self.send(make(), label)
+            if sent.exchange.status not in busy or waited >= self.effects.patience:
+                break
+            asked = header_value(sent.exchange.response_headers, "Retry-After") or ""
+            told = float(asked) if asked.isdecimal() and float(asked) <= MAX_RETRY_AFTER else 0.0
+            # A running event is usually done long before the Retry-After of a 503.
+            wait = max(pause, told if sent.exchange.status == 429 or waited > 1 else 0.0)
+            if self._put_off + wait > MAX_SECONDS_PUT_OFF:
+                break
+            time.sleep(wait)
+            waited, pause, self._put_off = waited + wait, min(pause * 2, 2.0), self._put_off + wait
+        if sent.exchange.status == 429:
+            raise NotSeen("The receiver limits the rate (429). Lift the limit for the run, or use --only.", sent)
+        return sent
+
+    def deliver(self, message: Message, label: str, **options: Any) -> Sent:
+        """Send a valid event as its vendor would. If it is accepted, its effect is awaited."""
+        return self.expecting(self.insist(lambda: self.forge.request(message, **options), label))
+
+    def deliver_first(self, message: Message, label: str = "the first delivery", **options: Any) -> Sent:
+        """Send a plain event that a scenario builds on."""
+        sent = self.deliver(message, label, **options)
+        if not self.accepted(sent):
+            raise NotSeen(f"A plain valid event got {sent.exchange.answer}, so this could not be tried.", sent)
+        return sent
+
+    def expecting(self, sent: Sent) -> Sent:
+        if self.accepted(sent):
+            self.effects.await_(sent.request.event_id)
+        return sent
+
+    def send_later(self, request: Request, label: str, **options: Any) -> "Future[Sent]":
+        future: Future[Sent] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(self.send(request, label, **options))
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()  # a pool's threads would make Ctrl-C wait for them
+        return future
+
+    def burst(self, requests: Sequence[Request], label: str) -> list[Sent]:
+        """Send all but the last byte of each request, then those bytes together."""
+        barrier = threading.Barrier(len(requests), timeout=0.3)
+
+        def meet() -> None:
+            with contextlib.suppress(threading.BrokenBarrierError):  # a short listen queue keeps some out
+                barrier.wait()
+
+        timeout = self.client.timeout + len(requests) * self.forge.latency
+        futures = [
+            self.send_later(request, label, cuts=[len(request.body) - 1], pause=meet, timeout=timeout)
+            for request in requests
+        ]
+        return [future.result() for future in futures]
+
+    def settle(self) -> None:
+        """Wait for the effects of all that was sent. A plain event goes last: once it is through, so is a queue."""
+        if self._last_sent is None and self.closing:
+            return
+        if not self.closing or (self.effects.queued and not self.effects.blind):
+            with contextlib.suppress(NotSeen):
+                sent = self.deliver(self.events.new(), "a valid event after the probes")
+                self.closing = self.closing or sent
+        self.effects.wait(self._last_sent or 0.0)
+        self._last_sent = None
+
+    def require_steady(self, *evidence: Sent, effect: bool = False) -> None:
+        """A refusal or a missing effect proves nothing if plain events have stopped getting through too."""
+        closing = self.closing
+        if closing is None:
+            if effect:
+                raise NotSeen("The run ended before effects could be confirmed.", *evidence)
+        elif not self.accepted(closing) or (effect and not self.effects.happened(closing.request.event_id)):
+            raise NotSeen("Plain valid events stopped getting through as well; see control.steady.", *evidence)
+
+    def outcome(self, sent: Sent) -> Outcome:
+        """What the vendor's sender would make of the answer."""
+        exchange = sent.exchange
+        outcome = self.profile.outcome(exchange.status) if exchange.status else "retry"
+        stops = self.profile.retry.stop_header.items()
+        if outcome != "success" and any(header_value(exchange.response_headers, name) == text for name, text in stops):
+            return "final"
+        return outcome
+
+    def accepted(self, sent: Sent) -> bool:
+        return sent.exchange.ok or self.outcome(sent) == "success"
+
+    def lost(self, detail: str, *evidence: Sent, status: Status = "fail") -> Verdict:
+        """The verdict on acknowledged work that is still missing. A queue may yet deliver it."""
+        self.require_steady(*evidence, effect=True)
+        waited = f"{detail} after {self.effects.patience:g} s."
+        if self.effects.queued:
+            return verdict("warn", f"{waited} The receiver queues, so it may yet come: raise --settle.", *evidence)
+        return verdict(status, waited, *evidence)
