@@ -67,7 +67,7 @@ class _Planner:
             yield self.once(self.failure)
             return
         yield Scenario(ALWAYS_FAILING, (self.failure,))
-        if self.wants("retry.limit") and not self.by_hand and 0 < self.retries == len(delays):
+        if self.wants("retry.limit", "deadline.patient") and not self.by_hand and 0 < self.retries == len(delays):
             # Some senders leave one kind of failure out of the count.
             timeout, answers = self.profile.timeout, [Answer.drop()]
             answers += [Answer.stall(hold_seconds(timeout))] if timeout else []
@@ -116,9 +116,9 @@ class _Planner:
                 yield self.once(end)
 
     def retried(self) -> list[Answer]:
-        answers = [Answer.drop()] if self.wants("retry.drop", "retry.limit") else []
+        answers = [Answer.drop()] if self.wants("retry.drop", "retry.limit", "isolation.slow") else []
         if self.never:
-            return [*answers, Answer(503), Answer(429)] if self.wants("retry.limit") else []
+            return [*answers, Answer(503), Answer(429)] if self.wants("retry.limit", "isolation.slow") else []
         statuses = [answer for answer in self.of_kind("retry") if answer != self.failure]
         if self.profile.retry.delays and not self.retries:  # no retry can be seen, but a redirect can
             answers, statuses = [], [answer for answer in statuses if answer.redirects]

@@ -92,26 +92,27 @@ def deadline_patient(case: Case) -> Verdict:
     if not (timeout := case.profile.timeout):
         return skip(NO_TIMEOUT)
     timing, declared = case.timing, f"the timeout is {timeout:g} s"
-    # The sender's clock starts before ours, by as long as it takes to connect.
-    in_time = timeout * 0.85 - 0.1 - timing.noise
+    held = [step for step in case.steps if step.answer.seconds and step.answer.act != "trickle"]
+    # The sender's timer starts before ours, and long before in a process that is still loading. So go by its
+    # longest wait, and be more lenient if no retry was held.
+    warm = any(step.index for step in held)
+    in_time = timeout * (0.85 if warm else 0.7) - 0.1 - timing.noise
+    longest = max((step.attempt.seconds for step in held if step.answer.act == "stall"), default=0)
     faults: list[Finding] = []
-    shown = []
-    for step in case.steps:
-        attempt, slow = step.attempt, step.answer.act == "answer" and step.answer.seconds > 0
-        if not slow and step.answer.act != "stall":
-            continue
+    for step in held:
+        attempt = step.attempt
         since = step.retry.at - attempt.at if step.retry else None
-        if attempt.hung_up and attempt.seconds < in_time:
+        if attempt.hung_up and max(attempt.seconds, longest) < in_time:
             faults.append((f"It hung up after {attempt.seconds:.1f} s; {declared}.", both(step)))
         elif since is not None and since < in_time and (attempt.ended is None or since < attempt.seconds):
             faults.append((f"A copy came {since:.1f} s into an attempt that was still open; {declared}.", both(step)))
-        elif slow and attempt.ended and not attempt.hung_up:
-            if step.retry and attempt.seconds < timeout - 0.3 - timing.noise:
-                faults.append((f"The event was sent again after {step.answer}; {declared}.", both(step)))
-            elif not step.retry:
-                shown.append(step)
+        elif step.retry and timing.kind(step) == "success" and attempt.seconds < timeout - 0.3 - timing.noise:
+            faults.append((f"The event was sent again after {step.answer}; {declared}.", both(step)))
     if verdict := found("fail", faults):
         return verdict
-    if not (quiet := [step for step in shown if timing.quiet(step)]):
-        return Verdict("unobserved", "What follows a slow answer was not seen in the time watched.")
-    return Verdict("pass", f"It waited for {quiet[0].answer}, and sent no copy.", [quiet[0].attempt])
+    for step in held:
+        if timing.kind(step) == "success" and timing.quiet(step):
+            return Verdict("pass", f"It waited for {step.answer}, and sent no copy.", [step.attempt])
+        if step.answer.act == "answer" and step.attempt.hung_up and longest >= in_time > 0:
+            return Verdict("pass", f"It waited {longest:.1f} s on silence, and sent no copy meanwhile.", both(step))
+    return Verdict("unobserved", "What follows a slow answer was not seen in the time watched.")

@@ -267,7 +267,7 @@ def payload(case: Case) -> Verdict:
         else:
             try:
                 problems = [str(fault) for fault in contract.validate(attempt.payload, name)]
-            except HookwrightError as error:
+            except (HookwrightError, ValueError) as error:
                 problems = [f"The payload could not be validated: {error}"]
             faults += [(f"{problem.rstrip('.')}.", [attempt]) for problem in problems]
     names = ", ".join(sorted({str(name) for _, name in distinct if name}))

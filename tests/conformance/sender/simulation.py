@@ -1,0 +1,112 @@
+"""Plays a plan against a model of a sender on a virtual clock, so that judging is tested with no waiting."""
+
+import math
+import random
+from email.utils import formatdate
+
+from hookwright.conformance.sender.checks import CHECKS, judge
+from hookwright.conformance.sender.plan import plan
+from hookwright.conformance.sender.record import Attempt, Delivery, Record
+from hookwright.outgoing import encode, new_secret, request_headers
+from hookwright.samples.events import fresh_message
+from hookwright.signing import Signer
+
+START = 1_800_000_000.3
+
+
+class Model:
+    """A correct sender. A keyword replaces the method of that name, and gets the model as its first argument."""
+
+    def __init__(self, contract, seed=0, **changes):
+        self.contract, self.profile, self.random = contract, contract.profile, random.Random(seed)
+        self.secret = new_secret(self.profile)
+        self.signer = Signer(self.profile, self.secret)
+        for name, change in changes.items():
+            assert hasattr(self, name)
+            setattr(self, name, change.__get__(self))
+
+    def event(self):
+        return fresh_message(self.contract)
+
+    def body(self, number):
+        return encode(self.message.payload)
+
+    def event_id(self, number):
+        return self.message.id
+
+    def signed_time(self, number):
+        return self.now
+
+    def tamper(self, attempt, number):
+        pass
+
+    def timeout(self, answer):
+        return self.profile.timeout
+
+    def gives_up(self, status, answer):
+        stopped = answer.headers.items() & self.profile.retry.stop_header.items()
+        return bool(stopped) or (status is not None and self.profile.outcome(status) in ("success", "final"))
+
+    def follows(self, status):
+        return bool(self.profile.redirects)
+
+    def delays(self):
+        return [2, 3] if self.profile.retry.delays is None else self.profile.retry.delays
+
+    def counts(self, answer):
+        return True
+
+    def pause(self, delay, attempt):
+        return delay
+
+    def asked(self, answer):
+        return answer.retry_after + answer.as_date if answer.retry_after else 0
+
+    def deliver(self, delivery, until):
+        self.message, self.now, self.times, counted = self.event(), delivery.asked + 0.1, [], 0
+        while self.now < until:
+            attempt = self.attempt(delivery, until)
+            answer = attempt.answer
+            status = answer.status if answer.act == "answer" and not attempt.hung_up else None
+            if answer.redirects and self.follows(status):
+                delivery.followed.append(Attempt("/moved", attempt.headers, attempt.body, attempt.ended))
+                return
+            if attempt.ended is None or self.gives_up(status, answer) or counted == len(self.delays()):
+                return
+            self.now = attempt.ended + max(self.pause(self.delays()[counted], attempt), self.asked(answer)) + 0.01
+            counted += self.counts(answer)
+
+    def attempt(self, delivery, until):
+        number, answer = len(delivery.attempts) + 1, delivery.scenario.answer(len(delivery.attempts))
+        self.times.append(self.now)
+        body, event_id, now = self.body(number), self.event_id(number), self.signed_time(number)
+        headers = request_headers(self.signer, body, event_id=event_id, name=self.message.name, attempt=number, now=now)
+        attempt = Attempt(delivery.scenario.name, headers, body, self.now, answer=answer)
+        self.tamper(attempt, number)
+        held = min(answer.seconds, self.timeout(answer)) if answer.seconds else 0.001
+        if self.now + held < until:
+            attempt.ended, attempt.hung_up = self.now + held, held < answer.seconds
+            attempt.response_headers = {"Set-Cookie": "x"}
+            if answer.retry_after:
+                date = formatdate(math.ceil(self.now + answer.retry_after), usegmt=True)
+                attempt.response_headers["Retry-After"] = date if answer.as_date else str(answer.retry_after)
+        delivery.attempts.append(attempt)
+        return attempt
+
+
+def simulate(model, wait=60, mode="trigger"):
+    scenarios = plan(model.profile, wait, CHECKS, by_hand=mode == "hand")
+    record = Record([Delivery(scenario) for scenario in scenarios], mode, START, START + wait)
+    for index, delivery in enumerate(record.deliveries):
+        delivery.asked = START + index * 0.13 + (10 if delivery.scenario.follows else 0)
+        model.deliver(delivery, record.now)
+    return record
+
+
+def verdicts(model, record=None, **options):
+    results = judge(model.contract, [model.secret], record or simulate(model, **options))
+    return {result.id: result for result in results}
+
+
+def findings(results):
+    return {id: result.status for id, result in results.items() if result.status in ("fail", "warn")}

@@ -1,0 +1,139 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+pytest_plugins = ["pytester"]
+
+RECEIVER = """
+from collections import Counter
+import pytest
+from hookwright.receiver import Receiver
+
+@pytest.fixture
+def shop(webhook_contract, webhook_secret, tmp_path):
+    receiver, effects = Receiver(webhook_contract, [webhook_secret], inbox=tmp_path / "inbox.db"), Counter()
+    receiver.on("*")(lambda event: effects.update([event.id]))
+    return receiver, effects
+
+def naive(environ, start_response):
+    start_response("200 OK", [])
+    return []
+"""
+
+
+@pytest.fixture
+def run(pytester, monkeypatch):
+    for name in ("HOOKWRIGHT_SECRET", "HOOKWRIGHT_SCHEMA"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+    def run(source, *args, schema="nameocean"):
+        pytester.makepyfile(source)
+        pytester.makeini(f"[pytest]\nhookwright_schema = {schema}" if schema else "[pytest]")
+        return pytester.runpytest_subprocess("-p", "hookwright.conformance.pytest_plugin", "-v", *args)
+
+    return run
+
+
+def test_a_sound_app_passes_as_wsgi_and_as_asgi(run):
+    result = run(
+        RECEIVER
+        + """
+@pytest.mark.parametrize("kind", ["wsgi", "asgi"])
+def test_shop(check_receiver, shop, kind):
+    check_receiver(getattr(shop[0], kind), observer=shop[1].__getitem__)
+"""
+    )
+    assert result.ret == 0
+    assert result.parseoutcomes()["passed"] > 40
+    for kind in ("wsgi", "asgi"):
+        result.stdout.fnmatch_lines([f"*test_shop[[]*{kind}*PASSED*"])
+
+
+def test_each_check_of_a_naive_app_is_an_item_that_explains_itself(run):
+    result = run(
+        RECEIVER
+        + """
+def test_naive(check_receiver):
+    check_receiver(naive, known=["time"])
+"""
+    )
+    outcomes = result.parseoutcomes()
+    assert min(outcomes[name] for name in ("failed", "passed", "skipped", "xfailed")) > 0
+    result.stdout.fnmatch_lines(["*test_naive[[]control.accepted[]] PASSED*", "Seen *", "Why *", "Fix *"])
+    result.stdout.no_fnmatch_line("*whsec_*")
+
+
+def test_a_refused_control_fails_a_check_that_was_chosen_alone(run):
+    source = """
+def refusing(environ, start_response):
+    start_response("401 Unauthorized", [])
+    return []
+
+def test_it(check_receiver):
+    check_receiver(refusing)
+"""
+    result = run(source, "-k", "signature")
+    assert set(result.parseoutcomes()) == {"failed", "deselected"}
+    result.stdout.fnmatch_lines(["fail control.accepted*"])
+
+
+def test_sender_checks_are_items_and_strict_fails_what_was_not_seen(run):
+    source = """
+import requests
+
+def test_it(check_sender, signed_request):
+    def emit(url, secret):
+        request = signed_request(secret="another")
+        requests.post(url, request.body, headers=request.headers)
+
+    check_sender(emit, wait=2)
+"""
+    result = run(source, "-k", "signature or payload or retry.limit", "--hookwright-strict")
+    result.assert_outcomes(passed=1, failed=2)
+    result.stdout.fnmatch_lines(["fail signature: *", "unobserved retry.limit: *"])
+
+
+def test_the_fixtures_give_signed_requests_and_a_scripted_receiver(run):
+    source = """
+import pytest, requests
+from hookwright.conformance.sender import Answer
+from hookwright.signing import Signer, StaleTimestamp
+
+def test_it(signed_request, scripted_receiver, webhook_contract, webhook_secret):
+    url, attempts = scripted_receiver.script(503, Answer.drop(), 204)
+    request = signed_request("dns.record.created")
+    assert requests.post(url, request.body, headers=request.headers).status_code == 503
+    with pytest.raises(requests.ConnectionError):
+        requests.post(url, request.body)
+    assert requests.post(url, request.body).status_code == 204
+    assert [attempt.payload["id"] for attempt in attempts] == [request.id] * 3
+
+    signer = Signer(webhook_contract.profile, webhook_secret)
+    signer.verify(attempts[0].body, attempts[0].headers)
+    old = signed_request(now=1000)
+    with pytest.raises(StaleTimestamp):
+        signer.verify(old.body, old.headers)
+
+def test_not_an_app(check_receiver):
+    check_receiver(42)
+"""
+    result = run(source, "-k", "test_it or control.accepted")
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["Hookwright could not run: the receiver must be a URL*"])
+
+
+def test_a_missing_contract_says_what_to_set(run):
+    result = run("def test_it(signed_request): pass", schema=None)
+    result.stdout.fnmatch_lines(["*Set hookwright_schema or hookwright_profile*"])
+
+
+def test_loading_the_plugin_imports_nothing_else():
+    script = (
+        "import json, sys, pytest; before = set(sys.modules); import hookwright.conformance.pytest_plugin; "
+        "print(json.dumps(sorted(set(sys.modules) - before)))"
+    )
+    loaded = json.loads(subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout)
+    assert loaded == ["hookwright", "hookwright.conformance", "hookwright.conformance.pytest_plugin"]
