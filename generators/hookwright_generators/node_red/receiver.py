@@ -82,7 +82,9 @@ def receiver(contract: Contract, options: Options, script: Script) -> list[Node]
 
 def _add_checks(canvas: Canvas, contract: Contract, script: Script, then: str | None) -> None:
     profile = contract.require_profile()
-    limit = max(profile.max_body or 0, MAX_BODY_BYTES)
+    limit = profile.max_body or MAX_BODY_BYTES
+    replay_seconds = (profile.timestamp and profile.timestamp.max_age) or 0
+    success = next((status for status in range(200, 300) if profile.outcome(status) == "success"), 200)
     take = code("take", MAX_BODY_BYTES=limit, RETRY_AFTER_SECONDS=RETRY_AFTER_SECONDS)
     canvas.function("take", "Take the raw body", (140, 80), "verify", "answer", source=take)
     canvas.add("answer", "http response", "Answer the sender", (380, 140), statusCode="", headers={})
@@ -108,7 +110,8 @@ def _add_checks(canvas: Canvas, contract: Contract, script: Script, then: str | 
         RECEIVER=contract.name,
         LEASE_SECONDS=LEASE_SECONDS,
         KEEP_ID_SECONDS=max(KEEP_SECONDS, profile.retry.seconds),
-        KEEP_BODY_SECONDS=max(LEASE_SECONDS, profile.retry.seconds),
+        # Two real events can have the same body, so it is kept no longer than a copy can come.
+        KEEP_BODY_SECONDS=profile.retry.seconds + max(LEASE_SECONDS, replay_seconds),
         DEFAULT_TIMEOUT_SECONDS=TIMEOUT_SECONDS,
     )
     canvas.function(
@@ -116,7 +119,7 @@ def _add_checks(canvas: Canvas, contract: Contract, script: Script, then: str | 
         "Claim the event",
         (900, 80),
         then,
-        source=code("claim", LEASE_SECONDS=LEASE_SECONDS, SENDER_RETRIES=sender_retries(contract)),
+        source=code("claim", SUCCESS=success, LEASE_SECONDS=LEASE_SECONDS, SENDER_RETRIES=sender_retries(contract)),
         on_start=_library(inbox, "openInbox"),
         modules={"crypto": "crypto", "fs": "fs", "nodeModule": "module"},
     )

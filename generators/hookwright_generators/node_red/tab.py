@@ -64,7 +64,7 @@ def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:
 
     keys = [f"branch/{name}" for name in branches] + ["other"]
     middle = _TOP + max((rows - 1) * _ROW // 2, (len(keys) * 15 // 40) * 20 - 40)
-    rules = [*map(_rule, branches, script.patterns or [None] * len(branches)), {"t": "else"}]
+    rules = [*(map(_pattern_rule, script.patterns) if script.patterns else map(_name_rule, branches)), {"t": "else"}]
     switch = {"property": "topic", "propertyType": "msg", "rules": rules, "checkall": "false", "repair": False}
     canvas.add("switch", "switch", "By event", (x + _GAP, middle), *keys, **switch, outputs=len(keys))
 
@@ -85,10 +85,12 @@ def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:
     ]
 
 
-def _rule(name: str, pattern: str | None) -> dict[str, Any]:
-    if pattern is None and inert(name) == name:
-        return {"t": "eq", "v": name, "vt": "str"}
-    return {"t": "regex", "v": pattern or f"^{routing.escape(name)}$", "vt": "str", "case": False}
+def _name_rule(name: str) -> dict[str, Any]:
+    return {"t": "eq", "v": name, "vt": "str"} if inert(name) == name else _pattern_rule(f"^{routing.escape(name)}$")
+
+
+def _pattern_rule(pattern: str) -> dict[str, Any]:
+    return {"t": "regex", "v": pattern, "vt": "str", "case": False}
 
 
 def _samples(contract: Contract, script: Script, warnings: list[str]) -> dict[str, Any]:

@@ -24,7 +24,7 @@ try {
 if (claim === "busy") return sender.answer(503, "This event is being handled. Send it again later.");
 if (claim === "done") {
   if (ledger === inbox.bodies) node.warn("Suppressed a request that has no event id and repeats the body " + id + ".");
-  return sender.answer(200, "Already handled.");
+  return sender.answer(SUCCESS, "Already handled.");
 }
 
 // A sender that never retries leaves us the only copy, so it is on the disk until the event is done.
@@ -77,7 +77,7 @@ msg.settle = (result, failure) => {
   end("done");
   ledger.finish(claim).then(() => {
     if (copy) fs.rmSync(copy, { force: true });
-    sender.answer(200, "Handled.");
+    sender.answer(SUCCESS, "Handled.");
   }).catch(storeFailed);
 };
 

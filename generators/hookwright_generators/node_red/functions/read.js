@@ -7,7 +7,7 @@ const notJson = [{ pointer: "", keyword: "json", message: "is not JSON" }];
 const errors = event.isJson ? validate(event.payload, event.name) : notJson;
 
 // Senders add fields and values without notice, and may take a refusal as final.
-const TOLERATED = ["additionalProperties", "unevaluatedProperties", "enum", "format"];
+const TOLERATED = ["additionalProperties", "unevaluatedProperties", "enum"];
 const fault = errors.find(({ keyword }) => !TOLERATED.includes(keyword));
 if (fault && env.get("REJECT_INVALID") === true) {
   return msg.sender.answer(422, "The event breaks the schema: " + (fault.pointer || "it") + " " + fault.message + ".");

@@ -13,7 +13,7 @@ function answer(statusCode, text) {
   if (statusCode === 503) headers["Retry-After"] = String(RETRY_AFTER_SECONDS);
   if (statusCode !== globalThis.lastStatus) {
     globalThis.lastStatus = statusCode;
-    node.status(statusCode === 200 ? {} : { fill: "red", shape: "ring", text: statusCode + " " + text.slice(0, 60) });
+    node.status(statusCode < 300 ? {} : { fill: "red", shape: "ring", text: statusCode + " " + text.slice(0, 60) });
   }
   node.send([null, { res, statusCode, headers, payload: text }], false);
 }
