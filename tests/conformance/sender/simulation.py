@@ -99,6 +99,7 @@ def simulate(model, wait=60, mode="trigger"):
     record = Record([Delivery(scenario) for scenario in scenarios], mode, START, START + wait)
     for index, delivery in enumerate(record.deliveries):
         delivery.asked = START + index * 0.13 + (10 if delivery.scenario.follows else 0)
+        delivery.returned = delivery.asked + 0.05 if mode == "trigger" else None
         model.deliver(delivery, record.now)
     return record
 

@@ -210,6 +210,9 @@ def test_a_lost_event_fails_and_a_failed_trigger_does_not(contracts):
     record = simulate(model)
     record.find("404").attempts.clear()
     assert findings(verdicts(model, record)) == {"delivery": "fail"}
+    record.find("404").returned = None
+    assert "still running" in verdicts(model, record)["delivery"].detail
+    assert findings(verdicts(model, record)) == {}
     record.find("404").trigger_error = "the trigger exited with 1."
     results = verdicts(model, record)
     assert (findings(results), results["delivery"].status, results["retry.final"].status) == ({}, *["unobserved"] * 2)

@@ -79,6 +79,7 @@ class SenderRun:
         self._server.route = self._by_event if trigger is None else self._by_path
         self.record = Record(list(self._planned), "hand" if trigger is None else "trigger", strays=self._server.strays)
         self._token = os.urandom(4).hex()  # keeps an earlier run's retries out of this one
+        self._cpu_before, self._control_cpu = _children_cpu(), 0.0
         self._events: dict[str | bytes, Delivery] = {}
         self._running: dict[Delivery, triggers.Call | triggers.Command] = {}
 
@@ -165,6 +166,8 @@ class SenderRun:
         for delivery, running in self._running.items():
             if running.ended() and delivery.returned is None:
                 delivery.returned = now
+                if delivery is self._planned[0]:
+                    self._control_cpu = _children_cpu() - self._cpu_before
             failed = running.error and delivery.returned and now - delivery.returned >= FAILED_TRIGGER_GRACE
             if failed and not delivery.attempts and not delivery.trigger_error:
                 delivery.trigger_error = self._describe(running, f"{running.error} and sent nothing")
@@ -176,7 +179,7 @@ class SenderRun:
             slow = now - control.asked > CONTROL_HEAD_START and not self._running[control].error
             if not slow or len(starting) >= STARTING_AT_ONCE:
                 return
-        if len(starting) >= STARTING_AT_ONCE and now - max(starting) < START_INTERVAL:
+        if len(starting) >= STARTING_AT_ONCE and now - max(starting) < self._start_interval(now - min(starting)):
             return
         with self._server.lock:
             if (due := self._next(Timing(self.profile, self.record))) is None:
@@ -184,6 +187,13 @@ class SenderRun:
             due.asked = now
         url = f"{self.url}/{due.scenario.follows or due.scenario.name}"
         self._running[due] = triggers.start(trigger, url, self.secret)
+
+    def _start_interval(self, longest_start: float) -> float:
+        """How soon to add a trigger to those still starting: quickly if they sleep, slowly if they compute."""
+        control = self._planned[0]
+        alone = control.attempts[0].at - (control.asked or 0)
+        interval = max(START_INTERVAL, 1.2 * min(self._control_cpu, alone) / (os.cpu_count() or 1))
+        return interval * 4 if longest_start > alone * 2 + 1 else interval
 
     def _describe(self, running: triggers.Call | triggers.Command, what: str) -> str:
         return f"the trigger {what}.{triggers.last_words(self._redactor.text(running.output))}"
@@ -272,6 +282,11 @@ class SenderRun:
                 "the first trigger's URL also got the events of later ones. Each run of the trigger must send its "
                 "event to its own $HOOKWRIGHT_URL only: give each a database, account or owner of its own."
             )
+
+
+def _children_cpu() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def check_sender(

@@ -95,23 +95,32 @@ class Timing:
         return max([least, *(wait * 2 for wait in waits)])
 
     def lost(self, delivery: Delivery) -> bool:
-        """Whether a triggered event has not come, although the sender has long had nothing else to do."""
-        if delivery.attempts or delivery.asked is None or delivery.trigger_error or self.record.mode == "hand":
+        """Whether a trigger has ended well and its event has not come, though the sender has long been idle."""
+        if delivery.attempts or delivery.returned is None or delivery.trigger_error:
             return False
-        busy = max([delivery.asked, *(attempt.ended or self.record.now for attempt in self.record.attempts)])
+        return self._idle_since(delivery.returned, self.first_attempt_patience(delivery))
+
+    def stuck(self, delivery: Delivery) -> bool:
+        """Whether a trigger seems to hang with nothing sent. It may only be starved, so this accuses nobody."""
+        if delivery.attempts or delivery.asked is None or delivery.returned is not None:
+            return False
+        return self._idle_since(delivery.asked, self.first_attempt_patience(delivery) * 2)
+
+    def _idle_since(self, start: float, seconds: float) -> bool:
+        busy = max([start, *(attempt.ended or self.record.now for attempt in self.record.attempts)])
         # A sender with one worker may be asleep until another event's retry.
         waiting = [
             self.due(step) or 0
             for step in self.record.steps()
             if not step.retry and self.expected(step) == "retry" and not self.missing(step)
         ]
-        return self.record.now - busy >= max([self.first_attempt_patience(delivery), *waiting])
+        return self.record.now - busy >= max([seconds, *waiting])
 
     def settled(self, delivery: Delivery, deadline: float) -> bool:
         """Whether watching this delivery until the deadline could show no more."""
         steps = steps_of(delivery)
         if not steps:
-            return delivery.trigger_error is not None or self.lost(delivery)
+            return delivery.trigger_error is not None or self.lost(delivery) or self.stuck(delivery)
         if delivery.scenario.follows or any(step.retry and self.expected(step) == "stop" for step in steps):
             return True
         last = steps[-1]

@@ -46,8 +46,9 @@ def delivery(case: Case) -> Verdict:
         return verdict
     seen = f"{counted(len(record.arrived), 'event')} arrived, in {counted(len(record.attempts), 'attempt')}."
     for delivery in record.deliveries:
-        if delivery.trigger_error and not delivery.attempts and not delivery.scenario.follows:
-            return Verdict("unobserved", f"{seen} For {delivery.scenario.name}, {delivery.trigger_error}")
+        if delivery.asked is not None and not delivery.attempts and not delivery.scenario.follows:
+            running = "the trigger was still running." if delivery.returned is None else "none had come yet."
+            return Verdict("unobserved", f"{seen} For {delivery.scenario.name}, {delivery.trigger_error or running}")
     return Verdict("pass", seen)
 
 
