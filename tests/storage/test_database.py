@@ -91,3 +91,17 @@ def test_a_failure_in_a_joined_transaction_keeps_the_callers_work(database):
             session.execute("INSERT INTO notes (name) VALUES ('theirs')")
         connection.execute("COMMIT")
     assert database.query("SELECT name FROM notes") == [("theirs",)]
+
+
+def test_many_rows_go_in_one_statement(database):
+    rows = [(f'"\\{n}', bytes([n % 256]), None if n % 2 else n) for n in range(300)]
+    with database.transaction() as session:
+        made = session.query_rows(
+            "INSERT INTO notes (name, body, n) SELECT name, body, n + ?1 FROM {rows name TEXT, body BYTEA, n BIGINT} "
+            "RETURNING name, body, n - 1",
+            rows,
+            [1],
+        )
+        assert sorted(made) == sorted(rows)
+        change = "UPDATE notes SET n = r.n FROM {rows seq BIGINT, n BIGINT} WHERE notes.seq = r.seq"
+        assert [session.execute_rows(change, each) for each in ([(1, 7), (2, 8), (999, 9)], [])] == [2, 0]

@@ -10,6 +10,8 @@ SQL is written once, with `?` or `?1` for values, and these words where the dial
     {serial}       a generated 64-bit primary key          {bytes}        the type of binary data
     {for_update}   lock the selected rows                  {skip_locked}  lock them, passing over locked ones
     {in_list}      `column {in_list}` takes one value, made by `session.list_of(values)`
+    {now}          Unix seconds by the database's clock    {connection}   a number that no other writer has now
+    {rows a BIGINT, b TEXT}   a table `r` of the rows given to `session.execute_rows` or `query_rows`
 
 Use BIGINT for numbers and flags, and DOUBLE PRECISION for times. PostgreSQL's TEXT cannot hold NUL.
 """

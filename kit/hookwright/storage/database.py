@@ -1,6 +1,7 @@
 """What both stores share: a pool of connections, transactions, and versioned migrations."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,8 +12,13 @@ from hookwright.errors import HookwrightError
 Row = tuple[Any, ...]
 Migrations = Sequence[Sequence[str]]  # the statements of version 1, of version 2, ...; released ones never change
 
+ROWS = re.compile(r"\{rows ([^}]+)\}")
 MAX_IDLE_CONNECTIONS = 8
 _VERSIONS = "hookwright_versions"
+_PREFER_INDEXES = "SELECT " + ", ".join(
+    f"set_config('{setting}', 'off', true)"
+    for setting in ("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "enable_sort", "jit")
+)
 
 
 class StorageError(HookwrightError):
@@ -57,6 +63,18 @@ class Session:
         rows = self.query(sql, values)
         return rows[0] if rows else None
 
+    def execute_rows(self, sql: str, rows: Sequence[Row], values: Sequence[Any] = ()) -> int:
+        """Run a statement over `{rows ...}`, far quicker than one a row. Number its other values: ?1, ?2."""
+        return sum(self.execute(*part) for part in self.database.spread(sql, rows, values))
+
+    def query_rows(self, sql: str, rows: Sequence[Row], values: Sequence[Any] = ()) -> list[Row]:
+        return [row for part in self.database.spread(sql, rows, values) for row in self.query(*part)]
+
+    def prefer_indexes(self) -> None:
+        """For this transaction. A queue grows faster than PostgreSQL's statistics, which then favour whole scans."""
+        if self.database.dialect == "postgres":
+            self.execute(_PREFER_INDEXES)
+
     def list_of(self, values: Iterable[int] | Iterable[str]) -> Any:
         return self.database.list_of(values)
 
@@ -89,6 +107,10 @@ class Database(ABC):
 
     @abstractmethod
     def list_of(self, values: Iterable[int] | Iterable[str]) -> Any: ...
+
+    @abstractmethod
+    def spread(self, sql: str, rows: Sequence[Row], values: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
+        """The statements, each with its values, that together cover the rows."""
 
     @abstractmethod
     def explain(self, error: Exception) -> StorageError: ...
@@ -148,6 +170,13 @@ class Database(ABC):
                     session.execute("ROLLBACK")
                 raise
             session.execute("COMMIT")
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        """A session for reads that must walk indexes: see `Session.prefer_indexes`. It never waits for a writer."""
+        with self.transaction() if self.dialect == "postgres" else self.session() as session:
+            session.prefer_indexes()
+            yield session
 
     @contextmanager
     def joined(self, connection: Any) -> Iterator[Session]:

@@ -1,9 +1,10 @@
 """The PostgreSQL store, for several machines."""
 
 import itertools
+import json
 import re
 import selectors
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +13,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 
-from hookwright.storage.database import Database, Session, StorageError, Unavailable
+from hookwright.storage.database import ROWS, Database, Row, Session, StorageError, Unavailable
 
 # The URL can override these. They make a vanished server an error within half a minute.
 _DEFAULTS = {
@@ -28,6 +29,8 @@ _WORDS = {
     "{for_update}": "FOR UPDATE",
     "{skip_locked}": "FOR UPDATE SKIP LOCKED",
     "{in_list}": "= ANY(?)",
+    "{now}": "date_part('epoch', clock_timestamp())",
+    "{connection}": "pg_backend_pid()",
 }
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
@@ -38,6 +41,28 @@ def _translate(sql: str) -> str:
         sql = sql.replace(word, meaning)
     numbers = itertools.count(1)
     return re.sub(r"\?(\d*)", lambda match: f"${match[1] or next(numbers)}", sql)
+
+
+@lru_cache(maxsize=512)
+def _with_rows(sql: str, other_values: int) -> str:
+    before, declared, after = ROWS.split(sql)
+    names, kinds = zip(*(column.split(maxsplit=1) for column in declared.split(",")), strict=True)
+    arrays = ", ".join(f"?{number}::{kind}[]" for number, kind in enumerate(kinds, other_values + 1))
+    return f"{before}unnest({arrays}) AS r({', '.join(names)}){after}"
+
+
+def _array(values: Sequence[Any]) -> str:
+    """An array as text, which is several times cheaper than psycopg's adapting of a list."""
+    kinds = set(map(type, values))
+    if kinds <= {int, float, type(None)}:
+        return "{" + json.dumps(values)[1:-1] + "}"
+    return "{" + ",".join(map(_element, values)) + "}"
+
+
+def _element(value: str | bytes | None) -> str:
+    if isinstance(value, str):
+        return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return "NULL" if value is None else "\\\\x" + value.hex()
 
 
 def _parse(url: str) -> dict[str, Any]:
@@ -78,12 +103,11 @@ class Postgres(Database):
         return _translate(sql)
 
     def list_of(self, values: Iterable[int] | Iterable[str]) -> str:
-        # As an array's text, which is several times cheaper than psycopg's adapting of a list.
-        items = (
-            str(value) if isinstance(value, int) else '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
-            for value in values
-        )
-        return "{" + ",".join(items) + "}"
+        return _array(list(values))
+
+    def spread(self, sql: str, rows: Sequence[Row], values: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
+        if rows:
+            yield _with_rows(sql, len(values)), [*values, *map(_array, zip(*rows, strict=True))]
 
     def explain(self, error: Exception) -> StorageError:
         cause = str(error).partition("\n")[0].rstrip(".")  # later lines can quote stored values

@@ -3,12 +3,13 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from hookwright.storage.database import Database, Session, StorageError, Unavailable
+from hookwright.storage.database import ROWS, Database, Row, Session, StorageError, Unavailable
 
 LOCK_WAIT = 30  # seconds
 _WORDS = {
@@ -17,6 +18,8 @@ _WORDS = {
     "{for_update}": "",
     "{skip_locked}": "",
     "{in_list}": "IN (SELECT value FROM json_each(?))",
+    "{now}": "((julianday('now') - 2440587.5) * 86400)",
+    "{connection}": "0",
 }
 _PASSING = {
     sqlite3.SQLITE_BUSY: f"Another program has kept it locked for {LOCK_WAIT} s.",
@@ -37,6 +40,17 @@ def _translate(sql: str) -> str:
     for word, meaning in _WORDS.items():
         sql = sql.replace(word, meaning)
     return sql
+
+
+@lru_cache(maxsize=512)
+def _with_rows(sql: str, count: int, other_values: int) -> str:
+    before, declared, after = ROWS.split(sql)
+    names = [column.split()[0] for column in declared.split(",")]
+    marks = ["?"] * len(names)
+    first = [f"?{other_values + 1}", *marks[1:]]  # a bare ? takes the number after the highest so far
+    table = ",".join(f"({','.join(row)})" for row in [first, *[marks] * (count - 1)])
+    columns = ", ".join(f"column{number} AS {name}" for number, name in enumerate(names, 1))
+    return f"{before}(SELECT {columns} FROM (VALUES {table})) AS r{after}"
 
 
 def _code(error: Exception) -> int:
@@ -62,7 +76,9 @@ class SQLite(Database):
         except OSError as error:
             raise StorageError(f"{self.name}: cannot create it: {error.strerror}. Check its folder.") from None
         try:
-            connection = sqlite3.connect(self.path, LOCK_WAIT, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(
+                self.path, LOCK_WAIT, isolation_level=None, check_same_thread=False, cached_statements=256
+            )
             connection.execute("PRAGMA synchronous = FULL")
         except sqlite3.Error as error:
             raise self.explain(error) from None
@@ -78,6 +94,13 @@ class SQLite(Database):
 
     def list_of(self, values: Iterable[int] | Iterable[str]) -> str:
         return json.dumps(list(values))
+
+    def spread(self, sql: str, rows: Sequence[Row], values: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
+        start = 0
+        while left := len(rows) - start:
+            count = min(256, 1 << left.bit_length() - 1)  # few sizes, so that each is compiled once
+            yield _with_rows(sql, count, len(values)), [*values, *chain.from_iterable(rows[start : start + count])]
+            start += count
 
     def explain(self, error: Exception) -> StorageError:
         if advice := _PASSING.get(_code(error)):

@@ -1,0 +1,151 @@
+"""`hookwright delivery`: the delivery log."""
+
+import re
+import time
+from dataclasses import asdict
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+import click
+
+from hookwright.cli.outbox_options import (
+    echo_fields,
+    echo_json,
+    echo_table,
+    every_item,
+    json_option,
+    owner_option,
+    when,
+    with_outbox,
+)
+from hookwright.dispatch import Outbox
+from hookwright.dispatch.deliveries import STATUSES
+from hookwright.dispatch.paging import MAX_PAGE_SIZE, PAGE_SIZE
+from hookwright.text import counted, shorten
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_endpoint_option = click.option("--endpoint", "endpoint_id", metavar="ID", help="Only this endpoint's.")
+
+
+def _parse_time(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhd]?)", text):
+        return max(0, time.time() - float(match[1]) * _SECONDS[match[2]]) if match[2] else float(text)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(
+            "write an age such as 2h, a time such as 2026-05-01T12:00Z, or Unix seconds."
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+@click.group()
+def delivery() -> None:
+    """Inspect and resend deliveries.
+
+    \b
+    Example:
+      hookwright delivery list --status failed
+    """
+
+
+@delivery.command("list")
+@_endpoint_option
+@click.option("--status", type=click.Choice(list(STATUSES)), help="held: kept while its endpoint was disabled.")
+@click.option("--event", metavar="TYPE", help="Only events of this type.")
+@click.option("--id", "event_id", metavar="ID", help="Only the event with this id.")
+@click.option("--limit", type=click.IntRange(1, 10**6), default=PAGE_SIZE, show_default=True, help="List this many.")
+@owner_option
+@json_option
+@with_outbox(needs_contract=False)
+def list_(outbox: Outbox, limit: int, as_json: bool, **filters: Any) -> None:
+    """List deliveries, newest first.
+
+    \b
+    Example:
+      hookwright delivery list --status failed --owner acme
+    """
+    found = list(islice(every_item(outbox.deliveries.list, limit=min(limit + 1, MAX_PAGE_SIZE), **filters), limit + 1))
+    if as_json:
+        echo_json(found[:limit])
+    elif found:
+        rows = [
+            (
+                *(each.id, when(each.created), each.event, each.endpoint_id, each.status, each.attempts),
+                each.last_attempt.outcome if each.last_attempt else "",
+            )
+            for each in found[:limit]
+        ]
+        echo_table([("ID", "CREATED", "EVENT", "ENDPOINT", "STATUS", "ATTEMPTS", "LAST"), *rows])
+    else:
+        click.echo(f"No such deliveries for {filters['owner']!r} in {outbox.database.name}.")
+    if len(found) > limit:
+        click.echo(f"These are the latest {limit:,}; raise --limit for more.", err=True)
+
+
+@delivery.command()
+@click.argument("delivery_id", metavar="ID")
+@click.option("--body", is_flag=True, help="Print only the bytes that are sent.")
+@owner_option
+@json_option
+@with_outbox(needs_contract=False)
+def show(outbox: Outbox, delivery_id: str, body: bool, owner: str, as_json: bool) -> None:
+    """Show a delivery, with each attempt and the start of its reply.
+
+    \b
+    Example:
+      hookwright delivery show whd_9b2f6c1d0e4a7b3c8d5e1f02
+    """
+    if body:
+        click.echo(outbox.deliveries.body(delivery_id, owner=owner), nl=False)
+        return
+    found, log = outbox.deliveries.get(delivery_id, owner=owner), outbox.deliveries.attempts(delivery_id, owner=owner)
+    if as_json:
+        echo_json(asdict(found) | {"log": log})
+        return
+    echo_fields(
+        {
+            "Id": found.id,
+            "Event": f"{found.event} {found.event_id}",
+            "Endpoint": found.endpoint_id,
+            "Created": when(found.created),
+            "Status": found.status,
+            "Next retry": when(found.next_retry),
+        }
+    )
+    if log:
+        rows = [(a.number, when(a.at), f"{a.duration * 1000:.0f} ms", a.outcome, shorten(a.reply, 200)) for a in log]
+        click.echo()
+        echo_table([("ATTEMPT", "AT", "TOOK", "OUTCOME", "REPLY"), *rows])
+
+
+@delivery.command()
+@click.argument("delivery_id", metavar="[ID]", required=False)
+@click.option("--failed", is_flag=True, help="All that failed, or were held while their endpoint was disabled.")
+@click.option("--since", metavar="TIME", callback=_parse_time, help="Only those since then: 2h, 3d, or a UTC time.")
+@_endpoint_option
+@owner_option
+@with_outbox()
+def resend(
+    outbox: Outbox, delivery_id: str | None, failed: bool, since: float | None, endpoint_id: str | None, owner: str
+) -> None:
+    """Queue one delivery again, or all that failed, with the same bytes and ids. `hookwright dispatch` sends them.
+
+    \b
+    Examples:
+      hookwright delivery resend whd_9b2f6c1d0e4a7b3c8d5e1f02
+      hookwright delivery resend --failed --since 2h
+    """
+    if (failed or since is not None) == bool(delivery_id) or (delivery_id and endpoint_id):
+        raise click.UsageError("give either a delivery's ID, or --failed with any of --since and --endpoint.")
+    if delivery_id:
+        click.echo(f"Queued {outbox.deliveries.resend(delivery_id, owner=owner).id} again.")
+        return
+    count = outbox.deliveries.resend_failed(owner=owner, endpoint_id=endpoint_id, since=since or 0)
+    click.echo(f"Queued {counted(count, 'delivery', 'deliveries')} again.")
+    for each in () if endpoint_id else every_item(outbox.endpoints.list, owner=owner, limit=MAX_PAGE_SIZE):
+        if not each.active:
+            click.echo(f"Passed over {each.id}, which is disabled: `hookwright endpoint edit --enable`.", err=True)

@@ -1,0 +1,118 @@
+"""The one service layer: the commands, the REST API, the pages and the MCP tools all call this."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+from hookwright.contract import Contract, load_contract
+from hookwright.dispatch.counts import Counts
+from hookwright.dispatch.deliveries import Deliveries, disabled_conflict
+from hookwright.dispatch.disablings import Disablings
+from hookwright.dispatch.drafts import Draft, draft, draft_test
+from hookwright.dispatch.endpoints import Endpoints
+from hookwright.dispatch.errors import Refusal, check_text
+from hookwright.dispatch.publishing import Published, store_drafts
+from hookwright.dispatch.store import DEFAULT_OWNER, Store, find_endpoint
+from hookwright.dispatch.tables import ACTIVE
+from hookwright.storage import Database
+
+
+class Outbox:
+    """Endpoints, events and deliveries in one database. Safe to share between threads.
+
+        outbox = Outbox("webhook.schema.json", "hookwright.db")
+        endpoint, secret = outbox.endpoints.add("https://example.com/hooks", ["order.*"], owner="acme")
+        outbox.publish({"type": "order.shipped", "data": {"order_id": "ord_1"}}, owner="acme")
+
+    `contract` is a contract, its path or shipped name, or a function that loads it when it is first needed.
+    A setting that is left out is read from the environment: HOOKWRIGHT_DB, HOOKWRIGHT_MASTER_KEY, and so on.
+    """
+
+    def __init__(
+        self,
+        contract: Contract | str | os.PathLike[str] | Callable[[], Contract],
+        database: str | os.PathLike[str] | Database | None = None,
+        *,
+        master_key: str | None = None,
+        allow_networks: str | Iterable[str] | None = None,
+        proxy: str | None = None,
+        max_pending: int | None = None,
+        retention_days: float | None = None,
+    ) -> None:
+        if callable(contract):
+            load = contract
+        else:
+            loaded = contract if isinstance(contract, Contract) else load_contract(os.fspath(contract))
+            loaded.require_profile()
+            load = lambda: loaded  # noqa: E731
+        self.store = Store(
+            load,
+            database,
+            master_key=master_key,
+            allow_networks=allow_networks,
+            proxy=proxy,
+            max_pending=max_pending,
+            retention_days=retention_days,
+        )
+        self.database = self.store.database
+        self.endpoints = Endpoints(self.store)
+        self.deliveries = Deliveries(self.store)
+        self.counts = Counts(self.store)
+        self.disablings = Disablings(self.store)
+
+    @property
+    def contract(self) -> Contract:
+        return self.store.contract
+
+    def publish(
+        self,
+        payload: Any,
+        *,
+        event: str | None = None,
+        id: str | None = None,
+        owner: str = DEFAULT_OWNER,
+        connection: Any = None,
+    ) -> Published:
+        """Validate an event and store it for the owner's endpoints. It is on disk when this returns.
+
+        With `connection`, the caller's own sqlite3 or psycopg connection to the same database, it is stored only
+        when the caller commits.
+        """
+        return self.publish_many([self.draft(payload, event=event, id=id)], owner=owner, connection=connection)[0]
+
+    def draft(self, payload: Any, *, event: str | None = None, id: str | None = None) -> Draft:
+        """Fill in and validate an event without storing it, for `publish_many`."""
+        return draft(self.contract, self.store.router, payload, event, id)
+
+    def publish_many(
+        self, payloads: Iterable[Any], *, owner: str = DEFAULT_OWNER, connection: Any = None
+    ) -> Sequence[Published]:
+        """Store payloads or drafts, all or none. A refusal's `index` says which one was at fault."""
+        check_text(owner, "owner")
+        drafts: list[Draft] = []
+        for payload in payloads:
+            try:
+                drafts.append(payload if isinstance(payload, Draft) else self.draft(payload))
+            except Refusal as error:
+                error.index = len(drafts)
+                raise
+        with self.database.transaction() if connection is None else self.database.joined(connection) as session:
+            return store_drafts(self.store, session, owner, drafts)
+
+    def send_test(self, endpoint_id: str, *, owner: str = DEFAULT_OWNER) -> Published:
+        """Store a test event for one endpoint, whatever it subscribes to. A worker sends it."""
+        test = draft_test(self.contract, self.store.router)
+        with self.database.transaction() as session:
+            number, state = find_endpoint(session, endpoint_id, owner)
+            if state != ACTIVE:
+                raise disabled_conflict()
+            return store_drafts(self.store, session, owner, [test], only=number)[0]
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

@@ -1,0 +1,113 @@
+"""The outbox's tables. A released migration never changes: add another."""
+
+# A delivery's state. Ready and waiting ones are pending; a waiting one becomes ready when its retry is due.
+READY, WAITING, SUCCEEDED, FAILED, HELD = range(5)
+# An endpoint's state. A removed one stays as an empty row, so that its number is never used again.
+ACTIVE, DISABLED, REMOVED = range(3)
+
+# Rows changed by one step of a long job, so that no other writer waits for long.
+CHUNK = 500
+
+# Indexes and queries say `seq + 0` so that no planner walks the primary key in their place.
+MIGRATIONS = [
+    [
+        "CREATE TABLE hookwright_settings (name TEXT PRIMARY KEY, value {bytes} NOT NULL)",
+        """CREATE TABLE hookwright_endpoints (
+            seq {serial},
+            id TEXT NOT NULL,
+            owner TEXT NOT NULL,
+            url TEXT NOT NULL,            -- as shown: without its password
+            description TEXT NOT NULL,
+            subscription TEXT NOT NULL,   -- JSON
+            sealed {bytes} NOT NULL,      -- encrypted JSON: the whole URL and the secrets
+            concurrency BIGINT NOT NULL,
+            rate_limit DOUBLE PRECISION,
+            created DOUBLE PRECISION NOT NULL,
+            state BIGINT NOT NULL DEFAULT 0,
+            revision BIGINT NOT NULL DEFAULT 0,
+            disabled_reason TEXT,
+            disabled_at DOUBLE PRECISION
+        )""",
+        "CREATE UNIQUE INDEX hookwright_endpoints_id ON hookwright_endpoints (id)",
+        "CREATE INDEX hookwright_endpoints_owner ON hookwright_endpoints (owner, seq) WHERE state < 2",
+        # What workers change all the time, one row for each endpoint. Its lock guards the endpoint's deliveries.
+        """CREATE TABLE hookwright_lanes (
+            endpoint {serial},
+            worker BIGINT NOT NULL DEFAULT 0,
+            lease DOUBLE PRECISION NOT NULL DEFAULT 0,
+            failures BIGINT NOT NULL DEFAULT 0,   -- finally failed deliveries in a row
+            last_success DOUBLE PRECISION,
+            last_failure DOUBLE PRECISION,
+            last_error TEXT
+        )""",
+        """CREATE TABLE hookwright_events (
+            seq {serial},
+            owner TEXT NOT NULL,
+            id TEXT NOT NULL,
+            variant TEXT NOT NULL,        -- the opt-ins that this body includes; '' is always stored
+            digest {bytes} NOT NULL,
+            created DOUBLE PRECISION NOT NULL,
+            body {bytes} NOT NULL
+        )""",
+        "CREATE UNIQUE INDEX hookwright_events_id ON hookwright_events (owner, id, variant)",
+        """CREATE TABLE hookwright_deliveries (
+            seq {serial},
+            id TEXT NOT NULL,
+            owner TEXT NOT NULL,
+            endpoint BIGINT NOT NULL,
+            event BIGINT NOT NULL,
+            name TEXT NOT NULL,
+            state BIGINT NOT NULL,
+            attempts BIGINT NOT NULL DEFAULT 0,
+            resent_after BIGINT NOT NULL DEFAULT 0,   -- attempts made before the schedule last began again
+            due DOUBLE PRECISION,                     -- set only while waiting
+            updated DOUBLE PRECISION NOT NULL
+        )""",
+        "CREATE INDEX hookwright_deliveries_endpoint ON hookwright_deliveries (state, endpoint, (seq + 0))",
+        "CREATE INDEX hookwright_deliveries_owner ON hookwright_deliveries (owner, state, (seq + 0))",
+        "CREATE INDEX hookwright_deliveries_due ON hookwright_deliveries (due) WHERE due IS NOT NULL",
+        # Ways to find a delivery that never change. PostgreSQL rewrites every index of a row that it updates.
+        """CREATE TABLE hookwright_delivery_keys (
+            delivery {serial},
+            id TEXT NOT NULL,
+            event BIGINT NOT NULL,
+            owner TEXT NOT NULL,
+            name TEXT NOT NULL
+        )""",
+        "CREATE INDEX hookwright_delivery_keys_id ON hookwright_delivery_keys (id)",
+        "CREATE INDEX hookwright_delivery_keys_event ON hookwright_delivery_keys (event)",
+        "CREATE INDEX hookwright_delivery_keys_name ON hookwright_delivery_keys (owner, name, (delivery + 0))",
+        """CREATE TABLE hookwright_attempts (
+            delivery BIGINT NOT NULL,
+            number BIGINT NOT NULL,
+            started BIGINT NOT NULL,      -- microseconds, as is the duration
+            duration BIGINT NOT NULL,
+            status BIGINT,
+            error TEXT,
+            reply {bytes} NOT NULL,
+            log TEXT,                     -- the owner, where the profile bounds an owner's log
+            PRIMARY KEY (delivery, number)
+        )""",
+        "CREATE INDEX hookwright_attempts_log ON hookwright_attempts (log, started) WHERE log IS NOT NULL",
+        # Attempts by hour. Endpoint 0 is all of an owner's; hour 0 with owner '' is everything, ever.
+        """CREATE TABLE hookwright_counts (
+            hour BIGINT, owner TEXT, endpoint BIGINT, succeeded BIGINT NOT NULL, failed BIGINT NOT NULL,
+            PRIMARY KEY (hour, owner, endpoint)
+        )""",
+        # An owner's pending deliveries are the sum of these. Each connection adds to its own, so none waits.
+        """CREATE TABLE hookwright_pending (
+            owner TEXT, connection BIGINT, deliveries BIGINT NOT NULL, PRIMARY KEY (owner, connection)
+        )""",
+        """CREATE TABLE hookwright_disablings (
+            id TEXT PRIMARY KEY,
+            owner TEXT NOT NULL,
+            endpoint TEXT NOT NULL,
+            url TEXT NOT NULL,
+            reason TEXT NOT NULL,
+            at DOUBLE PRECISION NOT NULL,
+            claims BIGINT NOT NULL DEFAULT 0,
+            due DOUBLE PRECISION          -- when it may next be claimed; NULL once acknowledged
+        )""",
+        "CREATE INDEX hookwright_disablings_due ON hookwright_disablings (due) WHERE due IS NOT NULL",
+    ]
+]
