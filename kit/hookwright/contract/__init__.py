@@ -3,6 +3,7 @@
 from hookwright.contract.loading import load_contract
 from hookwright.contract.location import Headers, Location
 from hookwright.contract.model import ANY_TYPE, Contract, Event, Schema, matches
+from hookwright.contract.normalising import normalise
 from hookwright.contract.profile import Profile
 from hookwright.contract.profiles import load_profile
 from hookwright.contract.validation import Fault
@@ -19,4 +20,5 @@ __all__ = [
     "load_contract",
     "load_profile",
     "matches",
+    "normalise",
 ]

@@ -1,45 +1,240 @@
-"""From a file or a shipped name to a contract."""
+"""From a file, a folder or a shipped name to a contract."""
 
-import hashlib
 import json
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from hookwright.contract import shipped
-from hookwright.contract.location import Location
+from hookwright.contract import openapi, shipped
+from hookwright.contract.discovery import Discovery, Entry
+from hookwright.contract.documents import files_under, read_document, stem
+from hookwright.contract.inference import Ambiguous
 from hookwright.contract.model import ANY_TYPE, Contract, Event
+from hookwright.contract.normalising import Normaliser
 from hookwright.contract.profile import EventFields, Profile
 from hookwright.contract.profiles import load_profile, profile_from_block
+from hookwright.contract.references import Library, Place
+from hookwright.contract.tags import body_path
+from hookwright.contract.walk import ANNOTATIONS, Schema, any_of, reachable, ref_name, ref_to, subschemas
 from hookwright.errors import ContractError
-from hookwright.files import read_json
+from hookwright.text import printable, suggestion
+
+_SHAPES = frozenset({"properties", "oneOf", "anyOf", "allOf", "$ref", "if"})
+_GENERIC_NAMES = ("schema", "schemas", "openapi", "index")
+_STAND_IN_SIGNATURE = {"signs": "{body}", "encoding": "hex", "at": {"header": "Signature"}}
+
+
+class AmbiguousEvents(ContractError):
+    """The type could be in several places. `contract` has the schema as one event, which is enough to validate."""
+
+    def __init__(self, message: str, contract: Contract) -> None:
+        super().__init__(message)
+        self.contract = contract
+
+
+@dataclass(slots=True)
+class _Source:
+    """What the files hold."""
+
+    documents: list[Place]
+    entries: list[Entry]
+    definitions: dict[str, Schema]
+    root: Schema | None  # None where no one schema stands for the whole, so that the events together do
+    bases: list[Entry]  # files that other files extend
 
 
 def load_contract(schema: str | Path | None = None, profile: str | Path | Profile | None = None) -> Contract:
     """Load a schema (a path or a shipped name), a profile, or both. `profile` replaces the schema's own."""
-    chosen = load_profile(profile) if isinstance(profile, str | Path) else profile
+    chosen, fields = _given_profile(profile)
     if schema is None:
         if chosen is None:
-            raise ContractError("a contract needs a schema or a profile.")
+            raise ContractError("a contract needs a schema, or a profile that has a 'signature'.")
         return Contract(chosen.name, chosen.title, _digest(chosen.data), "", chosen, chosen.event, (), True, {})
-    path = shipped.contract_files().get(str(schema)) or Path(schema)
-    root = read_json(path)
-    version = root.get("version") or _digest(root)
-    title = root.get("title", path.stem)
-    name = re.sub("[^a-z0-9]+", "-", title.lower()).strip("-")
-    block = root.pop("x-webhook", None)
-    if chosen is None and block is not None:
-        chosen = profile_from_block(block, name, f"{path}: x-webhook")
-    fields = chosen.event if chosen else EventFields()
-    fields = replace(fields, type=fields.type or (Location(body="/type"),))
-    definitions = root.pop("$defs", {})
-    events = []
-    for branch in root.get("oneOf", [root]):
-        target = definitions[branch["$ref"].removeprefix("#/$defs/")] if "$ref" in branch else branch
-        kind = target.get("properties", {}).get("type", {}).get("const", ANY_TYPE)
-        events.append(Event(kind, None, branch, target.get("description", "")))
-    return Contract(name, title, version, root.get("description", ""), chosen, fields, tuple(events), root, definitions)
+    path, shipped_name = _locate(schema)
+    try:
+        source = _read_folder(path) if path.is_dir() else _read_file(path)
+        return _contract(source, path, shipped_name, chosen, fields)
+    except RecursionError:
+        raise ContractError(f"{path}: its schemas and references are nested too deeply to follow.") from None
 
 
-def _digest(document: object) -> str:
-    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:12]
+def _contract(
+    source: _Source, path: Path, name: str | None, profile: Profile | None, fields: EventFields | None
+) -> Contract:
+    about = _about(source.documents[0].value) if len(source.documents) == 1 else {}
+    own_names = [stem(part) for part in reversed(path.resolve().parts)]
+    fallback = next((part for part in own_names if part not in _GENERIC_NAMES), "webhook")
+    title = about.get("title") or fallback
+    name = name or _slug(title) or _slug(fallback) or "webhook"
+    if fields is None:
+        profile, fields = _own_profile(source.documents, name)
+    version = about.get("version") or _digest([place.value for place in source.documents], source.definitions)
+    whole = any_of([entry.schema for entry in source.entries]) if source.root is None else source.root
+    contract = Contract(
+        name, title, version, about.get("description", ""), profile, fields, (), whole, source.definitions
+    )
+    discovery = Discovery(source.definitions)
+    try:
+        fields, events = discovery.discover(source.entries, fields)
+    except Ambiguous as doubt:
+        setting = json.dumps({"event": {"type": [{"body": doubt.pointers[0]}]}})
+        raise AmbiguousEvents(
+            printable(
+                f"{path}: the event type could be at {' or '.join(doubt.pointers)}. Say which with event.type: add "
+                f'"x-webhook": {setting} to the schema, or save that value as a file and pass it to --profile.'
+            ),
+            replace(contract, events=(Event(ANY_TYPE, None, whole),)),
+        ) from None
+    if source.root is not None:
+        return replace(contract, fields=fields, events=events)
+    if at := body_path(fields.type):
+        # A file that another extends is an event too if it has a type of its own.
+        if typed := [base for base in source.bases if len(discovery.tags.values(base.schema, at) or ()) == 1]:
+            fields, events = discovery.discover([*source.entries, *typed], fields)
+    root = any_of([event.schema for event in events])
+    definitions = reachable(root, source.definitions)
+    return replace(contract, fields=fields, events=events, root=root, definitions=definitions)
+
+
+def _locate(schema: str | Path) -> tuple[Path, str | None]:
+    path, known = Path(schema), shipped.contract_files()
+    if isinstance(schema, str) and schema in known and not path.is_file():
+        return known[schema], schema
+    if re.match("https?://", str(schema)):
+        raise ContractError(f"{schema}: schemas are never downloaded. Save it to a file, and name that.")
+    if not path.suffix and not path.exists():
+        hint = (
+            f" For that vendor's protocol alone, use --profile {schema}." if schema in shipped.profile_files() else ""
+        )
+        raise ContractError(
+            f"{schema}: no such file, folder or shipped contract ({', '.join(known)}).{suggestion(str(schema), known)}{hint}"
+        )
+    return path, None
+
+
+def _read_file(path: Path) -> _Source:
+    normaliser = Normaliser(Library(path.parent))
+    top = normaliser.library.open(path).root.place
+    if openapi.is_openapi(top.value):
+        entries = list(openapi.webhooks(top, normaliser))
+        if not entries:
+            raise top.error("this OpenAPI document has no 'webhooks', 'x-webhooks' or callbacks with a JSON body.")
+        return _Source([top], entries, normaliser.finish(), None, [])
+    if isinstance(top.value, dict) and "asyncapi" in top.value:
+        raise top.error("AsyncAPI is not supported. Name a JSON Schema, a folder of them, or an OpenAPI document.")
+    root = normaliser.add(top)
+    if isinstance(root, dict) and root.keys() <= ANNOTATIONS and (listed := _listed_definitions(top)):
+        # A bare collection of definitions is a folder in one file.
+        return _collection([top], listed, [], normaliser)
+    return _Source([top], [Entry(None, root)], normaliser.finish(), root, [])
+
+
+def _listed_definitions(top: Place) -> list[tuple[str, Place]]:
+    return [
+        (name, top.at(key, name))
+        for key in ("$defs", "definitions")
+        if isinstance(top.value.get(key), dict)
+        for name, value in top.value[key].items()
+        if isinstance(value, dict) and not _SHAPES.isdisjoint(value)
+    ]
+
+
+def _read_folder(folder: Path) -> _Source:
+    normaliser = Normaliser(Library(folder))
+    documents = [normaliser.library.open(path) for path in files_under(folder)]
+    tops, files, entries = [], [], []
+    for document in documents:
+        top = document.root.place
+        if openapi.is_openapi(top.value):
+            entries += openapi.webhooks(top, normaliser)
+        elif _is_schema(top.value):
+            files.append((stem(Path(document.label).relative_to(folder).as_posix()), top))
+        elif not (isinstance(top.value, dict) and "x-webhook" in top.value):
+            continue
+        tops.append(top)
+    if not files and not entries:
+        raise ContractError(f"{folder}: no JSON or YAML file in this folder describes an event.")
+    return _collection(tops, files, entries, normaliser)
+
+
+def _is_schema(value: Any) -> bool:
+    """Whether a file is the schema of an object, rather than a sample payload or something else that lies beside."""
+    if not isinstance(value, dict) or _SHAPES.isdisjoint(value):
+        return False
+    members = value.get("properties")
+    looks_right = not isinstance(members, dict) or all(isinstance(each, dict | bool) for each in members.values())
+    return "$schema" in value or (looks_right and "object" in str(value.get("type", "object")))
+
+
+def _collection(
+    tops: list[Place], listed: list[tuple[str, Place]], entries: list[Entry], normaliser: Normaliser
+) -> _Source:
+    """Of several schemas, those that no other uses describe the events."""
+    names = {normaliser.define(place): label for label, place in listed}
+    definitions = normaliser.finish()
+    uses: dict[str, set[str]] = {}
+    for user, schema in [*definitions.items(), *((None, entry.schema) for entry in entries)]:
+        for name, how in _uses(schema, "extended"):
+            if name != user:
+                uses.setdefault(name, set()).add(how)
+    found = [Entry(label, ref_to(name)) for name, label in names.items()]
+    unused = [entry for name, entry in zip(names, found, strict=True) if name not in uses]
+    bases = [entry for name, entry in zip(names, found, strict=True) if uses.get(name) == {"extended"}]
+    entries = entries or unused or found
+    return _Source(tops, entries, definitions, None, bases)
+
+
+def _uses(schema: Schema, how: str) -> list[tuple[str, str]]:
+    """The definitions that a schema uses: `extended` by `$ref` or `allOf` at its top, else `contained`."""
+    found = [(ref_name(schema["$ref"]), how)] if isinstance(schema, dict) and "$ref" in schema else []
+    for steps, part in subschemas(schema):
+        found += _uses(part, how if steps[0] == "allOf" else "contained")
+    return found
+
+
+def _given_profile(profile: str | Path | Profile | None) -> tuple[Profile | None, EventFields | None]:
+    if profile is None:
+        return None, None
+    if not isinstance(profile, Profile):
+        if profile not in shipped.profile_files() and Path(profile).is_file():
+            block = read_document(Path(profile))
+            block = block.get("x-webhook", block) if isinstance(block, dict) else block
+            return _from_block(block, Path(profile).name.partition(".")[0], str(profile))
+        profile = load_profile(profile)
+    return profile, profile.event
+
+
+def _own_profile(documents: list[Place], name: str) -> tuple[Profile | None, EventFields]:
+    holders = [top for top in documents if isinstance(top.value, dict) and "x-webhook" in top.value]
+    if not holders:
+        return None, EventFields()
+    block, label = holders[0].value["x-webhook"], holders[0].resource.document.label
+    for other in holders[1:]:
+        if other.value["x-webhook"] != block:
+            raise other.error(f"its x-webhook block differs from the one in {label}. Keep one of them.")
+    return _from_block(block, name, f"{label}: x-webhook")
+
+
+def _from_block(block: Any, name: str, source: str) -> tuple[Profile | None, EventFields]:
+    """A block that holds only `event` is no profile: it says where the type is, and nothing of signing."""
+    if isinstance(block, dict) and block.keys() - {"$schema"} == {"event"}:
+        return None, profile_from_block({**block, "signature": _STAND_IN_SIGNATURE}, name, source).event
+    profile = profile_from_block(block, name, source)
+    return profile, profile.event
+
+
+def _about(document: Any) -> dict[str, str]:
+    info = document.get("info") if openapi.is_openapi(document) else document
+    keys = ("title", "description", "version") if isinstance(info, dict) else ()
+    return {key: str(info[key]) for key in keys if type(info.get(key)) in (str, int, float)}
+
+
+def _slug(text: str) -> str:
+    return re.sub("[^a-z0-9]+", "-", text.lower())[:60].strip("-")
+
+
+def _digest(*documents: object) -> str:
+    import hashlib
+
+    return hashlib.sha256(json.dumps(documents).encode()).hexdigest()[:12]

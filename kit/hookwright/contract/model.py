@@ -3,15 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any
 
-from hookwright.contract.location import Headers
+from hookwright.contract.faults import UNKNOWN_EVENT, Fault
+from hookwright.contract.location import Headers, read_first
 from hookwright.contract.profile import EventFields, Profile
-from hookwright.contract.validation import Fault, find_faults
+from hookwright.contract.validation import Checker
+from hookwright.contract.walk import Schema, any_of, ref_name
 from hookwright.errors import ContractError
-from hookwright.text import suggestion
+from hookwright.text import shorten, suggestion
 
-Schema = dict[str, Any] | bool
+__all__ = ["ANY_TYPE", "Contract", "Event", "Schema", "matches"]
+
 ANY_TYPE = "*"
 
 
@@ -26,6 +30,7 @@ class Event:
     subtype: str | None
     schema: Schema  # draft 2020-12; every $ref is "#/$defs/NAME", found in Contract.definitions
     description: str = ""
+    examples: tuple[Any, ...] = ()  # whole payloads that an OpenAPI document gives; they may break the schema
 
     @property
     def name(self) -> str:
@@ -44,6 +49,24 @@ class Contract:
     root: Schema  # the whole schema, in the same form as an event's
     definitions: dict[str, Schema]
 
+    @cached_property
+    def checker(self) -> Checker:
+        """Judges values by any schema whose references are to this contract's definitions."""
+        return Checker(self.definitions)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Event]:
+        return {event.name: event for event in self.events}
+
+    @cached_property
+    def _by_type(self) -> dict[str, Schema]:
+        """For each type that has subtypes, a schema for them all."""
+        groups: dict[str, list[Schema]] = {}
+        for event in self.events:
+            if event.subtype:
+                groups.setdefault(event.type, []).append(event.schema)
+        return {kind: any_of(schemas) for kind, schemas in groups.items()}
+
     def require_profile(self) -> Profile:
         if self.profile is None:
             raise ContractError(
@@ -53,34 +76,101 @@ class Contract:
         return self.profile
 
     def resolve(self, ref: str) -> Schema:
-        return self.definitions[ref.removeprefix("#/$defs/")]
+        return self.definitions[ref_name(ref)]
 
     def name_of(self, payload: Any, headers: Headers | None = None) -> str | None:
         """The event name that a payload or its headers declare, known to this contract or not."""
         return self.fields.read_name(headers or {}, payload)
 
     def find(self, name: str | None) -> Event | None:
-        by_name = {event.name: event for event in self.events}
-        return by_name.get(name or "") or by_name.get(ANY_TYPE)
+        """The event of that name; else its type's, where the subtype is left open; else the one for any type."""
+        while name:
+            if event := self._by_name.get(name):
+                return event
+            name = name.rpartition(".")[0] if self.fields.subtype else None
+        return self._by_name.get(ANY_TYPE)
 
     def event(self, name: str) -> Event:
         if event := self.find(name):
             return event
-        raise ContractError(f"{self.title} has no event {name!r}.{suggestion(name, (e.name for e in self.events))}")
+        raise ContractError(f"{self.title} has no event {name!r}.{self._nearest(name)}")
+
+    def knows(self, name: str) -> bool:
+        """Whether a name is that of an event, or of a type that has subtypes."""
+        return name in self._by_type or self.find(name) is not None
 
     def select(self, patterns: Iterable[str]) -> tuple[Event, ...]:
         """The events that fit any pattern; all of them if there is no pattern. A pattern that fits none is an error."""
         patterns = list(patterns)
-        names = [event.name for event in self.events]
-        if not patterns or not names or ANY_TYPE in names:
+        if not patterns or not self.events:
             return self.events
+        chosen: set[str] = set()
         for pattern in patterns:
-            if not any(matches(pattern, name) for name in names):
-                raise ContractError(f"no event of {self.title} matches {pattern!r}.{suggestion(pattern, names)}")
-        return tuple(event for event in self.events if any(matches(pattern, event.name) for pattern in patterns))
+            fitting = [name for name in self._by_name if matches(pattern, name)]
+            chosen.update(fitting)
+            if not fitting:
+                if (event := self.find(pattern)) is None:
+                    raise ContractError(f"no event of {self.title} matches {pattern!r}.{self._nearest(pattern)}")
+                chosen.add(event.name)
+        return tuple(event for event in self.events if event.name in chosen)
+
+    def full_name(self, payload: Any, name: str | None = None) -> str | None:
+        """`name`, with the payload's subtype if it is a bare type that has them; else the payload's own name."""
+        if name is None:
+            return self.name_of(payload)
+        subtype = read_first(self.fields.subtype, {}, payload) if name in self._by_type else None
+        return f"{name}.{subtype}" if subtype else name
+
+    def is_valid(self, payload: Any, name: str | None = None, *, formats: bool = True) -> bool:
+        """Whether `validate` would find nothing, without the cost of explaining."""
+        return self._broken(payload, self.full_name(payload, name), formats) is None
 
     def validate(self, payload: Any, name: str | None = None, *, formats: bool = True) -> list[Fault]:
-        """Every way in which a payload breaks the schema. `name` is for a type that travels in a header."""
-        event = self.find(name or self.name_of(payload))
-        schema = {"allOf": [event.schema if event else self.root], "$defs": self.definitions}
-        return find_faults(schema, payload, formats=formats)
+        """Every way in which a payload breaks the schema. `name` is for a type that travels in a header.
+
+        A type that the contract does not have gives one fault, whose keyword is UNKNOWN_EVENT.
+        """
+        name = self.full_name(payload, name)
+        broken = self._broken(payload, name, formats)
+        if broken is None:
+            return []
+        if name and not self.knows(name) and (broken is False or not self._admits(name)):
+            return [self._unknown(name, payload)]
+        return self.checker.faults(broken, payload, formats=formats)
+
+    def _broken(self, payload: Any, name: str | None, formats: bool) -> Schema | None:
+        """The schema that a payload breaks, if any: its event's, or else the whole one."""
+        own: Schema | None = None
+        if name and self.events:
+            event = self.find(name)
+            own = event.schema if event else self._by_type.get(name)
+            if own is None and name != self.name_of(payload):
+                return False  # an unknown type that came beside the payload, where the schema cannot see it
+        if own is not None and not self.checker.is_valid(own, payload, formats=formats):
+            return own
+        if own is self.root or self.checker.is_valid(self.root, payload, formats=formats):
+            return None
+        return self.root
+
+    def _admits(self, name: str) -> bool:
+        """Whether the schema leaves the type open, although it describes only some."""
+        return self._type_is_open and not self.fields.subtype
+
+    @cached_property
+    def _type_is_open(self) -> bool:
+        from hookwright.contract.tags import Tags, body_path
+
+        path = body_path(self.fields.type)
+        return path is not None and Tags(self.definitions).values(self.root, path) is None
+
+    def _unknown(self, name: str, payload: Any) -> Fault:
+        known_type = any(name.startswith(kind + ".") for kind in self._by_type)
+        locations = self.fields.subtype if known_type else self.fields.type
+        at = next((at.body for at in locations if at.body and at.read({}, payload)), "")
+        shown = repr(shorten(name))
+        return Fault(
+            at, UNKNOWN_EVENT, f"unknown event type {shown}.{self._nearest(name)}", "a known event type", shown
+        )
+
+    def _nearest(self, name: str) -> str:
+        return suggestion(name[:200], [*self._by_name, *self._by_type])

@@ -1,0 +1,176 @@
+"""Finding the events in a schema."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hookwright.contract import pointer
+from hookwright.contract.inference import Inference, squashed
+from hookwright.contract.location import Location
+from hookwright.contract.model import ANY_TYPE, Event
+from hookwright.contract.profile import EventFields
+from hookwright.contract.tags import Path, Tags, Value, all_of, body_path
+from hookwright.contract.walk import ANNOTATIONS, EVENT_NAME, UNIONS, Definitions, Schema, any_of, conjuncts, ref_name
+
+_LABEL_ENDING = re.compile(r"(?<=.)([\W_]+(event|payload|webhook)|(?<=[a-z0-9])(Event|Payload|Webhook))+$")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A schema that describes one event or several: a file, an OpenAPI webhook, or a branch of a union."""
+
+    label: str | None  # its key, or the name of its file or definition
+    schema: Schema
+    declared: bool = False  # the label is meant as the event's name
+    description: str = ""
+    examples: tuple[Any, ...] = ()
+    header: str | None = None  # where OpenAPI says that the type travels
+    header_values: tuple[str, ...] = ()
+
+
+class Discovery:
+    def __init__(self, definitions: Definitions) -> None:
+        self._definitions = definitions
+        self.tags = Tags(definitions)
+        self._inference = Inference(self.tags)
+
+    def discover(self, entries: Sequence[Entry], fields: EventFields) -> tuple[EventFields, tuple[Event, ...]]:
+        """The events, and `fields` with the places of the type and subtype filled in where it names none."""
+        entries = [self._with_own_name(entry) for entry in entries]
+        branches = [branch for entry in entries for branch in self._branches(entry)]
+        if not fields.type:
+            fields = replace(fields, type=self._type_locations(entries, branches))
+        path = body_path(fields.type)
+        types = list(self._by_body(entries, path) if path else self._by_label(branches, fields))
+        if not types or (not path and any(branch.label is None for branch in branches)):
+            whole = any_of([entry.schema for entry in entries])
+            types = [(ANY_TYPE, Entry(None, whole))]
+        if not fields.subtype and types[0][0] != ANY_TYPE:
+            # In a folder or OpenAPI document a label may hold the action too, which makes each look like a type.
+            grouped = [(name if path else "", entry.schema) for name, entry in types]
+            if found := self._inference.subtype_path(grouped, path):
+                fields = replace(fields, subtype=(Location(body=pointer.join(found)),))
+        return fields, self._events(types, body_path(fields.subtype), labelled=not path)
+
+    def _type_locations(self, entries: Sequence[Entry], branches: Sequence[Entry]) -> tuple[Location, ...]:
+        headers = tuple(Location(header=name) for name in {entry.header: None for entry in entries} if name)
+        if any(len(entry.header_values) == 1 for entry in entries):
+            return headers
+        path = self._inference.type_path([(branch.label, branch.schema) for branch in branches])
+        return (Location(body=pointer.join(path)),) if path else headers
+
+    def _by_body(self, entries: Sequence[Entry], path: Path) -> Iterator[tuple[str, Entry]]:
+        shown = [(entry.label, value) for entry in entries for value in _shown(entry, path)]
+        # An example may be a careless copy of another's, so examples name events only where keys mostly do not.
+        keys_are_types = 2 * sum(label == value for label, value in shown) >= len(shown)
+        claimed = {entry.label for entry in entries if entry.declared}
+        typed = any(entry.declared or self.tags.named(entry.schema, path) for entry in entries)
+        for entry in entries:
+            values: list[Value] = list(named := self.tags.named(entry.schema, path))
+            if entry.declared and entry.label:
+                alike = [value for value in values if squashed(value) == squashed(entry.label)]
+                examples = [] if keys_are_types else [v for v in _shown(entry, path) if not named or v in named]
+                unclaimed = [value for value in values if value not in claimed]
+                own = [entry.label] if entry.label in named else alike or examples
+                values = list(own or unclaimed or values or [entry.label])
+            for value in values:
+                yield str(value), replace(entry, schema=self.tags.narrow(entry.schema, path, value))
+            rest = [] if entry.declared else [b for b in self._branches(entry) if not self.tags.named(b.schema, path)]
+            for branch in rest:
+                if branch.declared and branch.label:
+                    yield branch.label, replace(branch, schema=self.tags.narrow(branch.schema, path, branch.label))
+                elif len(entries) == 1 or (not typed and self._inference.mentions(branch.schema, path)):
+                    yield ANY_TYPE, branch
+
+    def _by_label(self, branches: Sequence[Entry], fields: EventFields) -> Iterator[tuple[str, Entry]]:
+        for branch in branches:
+            if branch.label is None:
+                continue
+            if branch.header_values and branch.label not in branch.header_values:
+                alike = [value for value in branch.header_values if squashed(value) == squashed(branch.label)]
+                yield from ((value, branch) for value in alike or branch.header_values)
+            else:
+                yield branch.label if branch.declared else _LABEL_ENDING.sub("", branch.label), branch
+
+    def _events(self, types: list[tuple[str, Entry]], path: Path | None, *, labelled: bool) -> tuple[Event, ...]:
+        found: dict[tuple[str, str | None], list[Entry]] = {}
+        for name, entry in types:
+            if not path or name == ANY_TYPE or not (actions := self.tags.named(entry.schema, path)):
+                found.setdefault((name, None), []).append(entry)
+                continue
+            if labelled and len(actions) == 1 and name not in entry.header_values:
+                name = re.sub(rf"(?<=.)[\W_]{_loosely(str(*actions))}$", "", name)
+            for action in [*actions, None] if None in self.tags.cases(entry.schema, path) else [*actions]:
+                narrowed = replace(entry, schema=self.tags.narrow(entry.schema, path, action))
+                found.setdefault((name, None if action is None else str(action)), []).append(narrowed)
+        events = []
+        for (name, subtype), versions in found.items():
+            schemas = [entry.schema for entry in versions]
+            schema = any_of([each for at, each in enumerate(schemas) if name == ANY_TYPE or each not in schemas[:at]])
+            description = versions[0].description or self._note(schema, "description") or ""
+            events.append(Event(name, subtype, schema, description, tuple(e for v in versions for e in v.examples)))
+        return tuple(events)
+
+    def _branches(self, entry: Entry) -> list[Entry]:
+        """The alternatives of an entry that is a union, each with what stands around the union."""
+        split = None if entry.declared else self._split(entry.schema)
+        if not split:
+            return [entry]
+        around, branches = split
+        found = []
+        for branch in branches:
+            own = self._with_own_name(Entry(self._label(branch), branch))
+            found.append(replace(own, schema=all_of(around, [branch])))
+        if entry.label and all(branch.label is None for branch in found):
+            return [replace(branch, label=entry.label) for branch in found]
+        return found
+
+    def _split(self, schema: Schema) -> tuple[dict[str, Any], list[Schema]] | None:
+        if isinstance(schema, bool):
+            return None
+        for union in UNIONS:
+            if union in schema:
+                return {k: v for k, v in schema.items() if k != union and k not in ANNOTATIONS}, schema[union]
+        parts = conjuncts(schema, self._definitions)
+        for at, part in enumerate(parts):
+            if split := self._split(part):
+                around = {k: v for k, v in schema.items() if k not in ("$ref", "allOf") and k not in ANNOTATIONS}
+                written = ([{"$ref": schema["$ref"]}] if "$ref" in schema else []) + schema.get("allOf", [])
+                if any(key.startswith("unevaluated") for key in split[0]):
+                    return (split[0] | around, split[1]) if len(parts) == 1 else None
+                others = [*written[:at], *written[at + 1 :], *([split[0]] if split[0] else [])]
+                return ({**around, "allOf": others} if others else around), split[1]
+        return None
+
+    def _label(self, schema: Schema) -> str | None:
+        if isinstance(schema, bool):
+            return None
+        return ref_name(schema["$ref"]) if "$ref" in schema else schema.get("title")
+
+    def _with_own_name(self, entry: Entry) -> Entry:
+        name = self._note(entry.schema, EVENT_NAME)
+        return replace(entry, label=name, declared=True) if name else entry
+
+    def _note(self, schema: Schema, keyword: str) -> str | None:
+        """An annotation of a schema or of what it is made of. Later parts of an `allOf` are the more particular."""
+        if isinstance(schema, bool):
+            return None
+        parts = [*schema.get("allOf", ())][::-1]
+        if "$ref" in schema:
+            parts.append(self._definitions[ref_name(schema["$ref"])])
+        if keyword == "description":
+            parts += schema.get("anyOf", ())[:1]
+        inner = next((text for part in parts if (text := self._note(part, keyword))), None)
+        own: str | None = schema.get(keyword)
+        return (inner or own) if "allOf" in schema and "$ref" not in schema else (own or inner)
+
+
+def _shown(entry: Entry, path: Path) -> list[str]:
+    """The types that an entry's examples have."""
+    values = (pointer.get(example, pointer.join(path)) for example in entry.examples)
+    return list({value: None for value in values if isinstance(value, str)})
+
+
+def _loosely(name: str) -> str:
+    return r"[\W_]".join(map(re.escape, re.split(r"[\W_]", name)))

@@ -1,0 +1,248 @@
+"""Turning schemas of any draft, in any number of files, into one draft 2020-12 schema with flat definitions."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from hookwright.contract.documents import stem
+from hookwright.contract.references import RECURSIVE_ANCHOR, Dialect, Library, Place, Resource
+from hookwright.contract.soundness import check_cycles, check_keywords
+from hookwright.contract.tags import Tags, pinned
+from hookwright.contract.walk import (
+    ANNOTATIONS,
+    EVENT_NAME,
+    HOLDS_LIST,
+    HOLDS_MAP,
+    HOLDS_ONE,
+    REF_PREFIX,
+    UNIONS,
+    Schema,
+    ref_name,
+    ref_to,
+)
+from hookwright.text import shorten
+
+MAX_DEPTH = 100
+
+_ASSERTIONS = frozenset(
+    {"type", "enum", "const", "required", "dependentRequired", "pattern", "uniqueItems", "multipleOf"}
+    | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
+    | {end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")}
+)
+_KEPT = _ASSERTIONS | {"format", "default"}
+_ANNOTATION_TYPES = {
+    **dict.fromkeys(("title", "description", "contentEncoding", "contentMediaType", EVENT_NAME), str),
+    **dict.fromkeys(("deprecated", "readOnly", "writeOnly"), bool),
+    "examples": list,
+}
+_REWRITTEN = frozenset(
+    {"$ref", "$dynamicRef", "$recursiveRef", "items", "dependencies", "example", "nullable", "discriminator"}
+    | {"exclusiveMinimum", "exclusiveMaximum"}
+)
+# Keywords that a draft does not have yet, and so ignores. `const` and `if` in draft 4 are taken as meant.
+_SINCE_2019 = frozenset(
+    {"dependentRequired", "dependentSchemas", "minContains", "maxContains", "unevaluatedItems", "unevaluatedProperties"}
+)
+_CONTAINERS = ("$defs", "definitions", "schemas")
+_FILLER = HOLDS_MAP | {*_CONTAINERS, "components", "requestBody", "content", "application/json", "schema", "post"}
+
+# The dynamic anchors in force: for each name, the outermost schema that has it.
+Scope = Mapping[str, Place]
+
+
+def normalise(
+    schema: Any, remotes: Mapping[str, Any] | None = None, *, draft: int = 2020
+) -> tuple[Schema, dict[str, Schema]]:
+    """The root and definitions of a schema in memory.
+
+    `remotes` maps addresses to the documents that it may refer to. `draft` (4, 6, 7, 2019 or 2020) is for a schema
+    that has no `$schema`.
+    """
+    library = Library(remotes=remotes)
+    normaliser = Normaliser(library)
+    root = normaliser.add(library.add(schema, "file:///schema.json", "schema", Dialect(draft)).root.place)
+    return root, normaliser.finish()
+
+
+class Normaliser:
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.origins: dict[str, Place] = {}
+        self._definitions: dict[str, Schema] = {}
+        self._names: dict[tuple[Any, ...], str] = {}
+        self._pending: list[tuple[str, Place, Scope]] = []
+        self._added: list[tuple[Schema, Place]] = []
+        self._discriminated: list[tuple[list[Schema], str, dict[str, list[str]]]] = []
+
+    def add(self, place: Place) -> Schema:
+        """The schema at a place, converted. It is complete once `finish` has run."""
+        schema = self._convert(place, self._entered({}, place.resource), 0)
+        self._added.append((schema, place))
+        return schema
+
+    def define(self, place: Place, scope: Scope | None = None) -> str:
+        """The name of the definition for the schema at a place."""
+        scope = self._entered(scope or {}, place.resource)
+        # What a dynamic reference means depends on the way to it, so each scope gets its own copy.
+        key = (place.resource.document, place.steps, *((name, id(at.value)) for name, at in sorted(scope.items())))
+        if key not in self._names:
+            name = self._names[key] = self._new_name(place)
+            self.origins[name] = place
+            self._pending.append((name, place, scope))
+        return self._names[key]
+
+    def finish(self) -> dict[str, Schema]:
+        """Convert all that is referred to, check it, and return the definitions."""
+        for name, place, scope in self._pending:
+            self._definitions[name] = self._convert(place, scope, 0)
+        check_keywords(self._added + [(schema, self.origins[name]) for name, schema in self._definitions.items()])
+        check_cycles(self._definitions, self.origins)
+        self._pin_discriminators()
+        return self._definitions
+
+    def _new_name(self, place: Place) -> str:
+        file = [stem(part) for part in place.resource.document.label.replace("\\", "/").split("/")[-2:]]
+        steps = [str(step) for step in place.steps]
+        if len(steps) >= 2 and steps[-2] in _CONTAINERS:
+            steps = steps[-1:]
+        else:
+            steps = [step for step in steps if step not in _FILLER]
+        choices = [steps] if steps else []
+        for words in (*choices, file[-1:] + steps, file + steps):
+            name = re.sub(r"[^A-Za-z0-9_.-]+", "_", "_".join(words)).strip("_.") or "schema"
+            if name not in self.origins:
+                return name
+        number = 2
+        while f"{name}_{number}" in self.origins:
+            number += 1
+        return f"{name}_{number}"
+
+    @staticmethod
+    def _entered(scope: Scope, resource: Resource) -> Scope:
+        return {**resource.dynamic_anchors, **scope} if resource.dynamic_anchors else scope
+
+    def _convert(self, place: Place, scope: Scope, depth: int) -> Schema:
+        source, resource, steps = place
+        if type(source) is not dict:
+            if isinstance(source, bool):
+                return source
+            raise place.error(f"a schema must be an object, true or false, not {shorten(repr(source), 40)}.")
+        if depth > MAX_DEPTH:
+            raise place._replace(steps=steps[:6]).error(f"schemas are nested deeper than the limit of {MAX_DEPTH}.")
+        if "$id" in source or "id" in source:
+            resource = self.library.resource_of(source, resource)
+            place, scope = Place(source, resource, steps), self._entered(scope, resource)
+        draft, _, asserts = resource.dialect
+        if draft <= 7 and "$ref" in source and len(source) > 1:
+            kept = ANNOTATIONS | {"$ref", "example", "nullable"}
+            source = {key: value for key, value in source.items() if key in kept}
+        schema: dict[str, Any] = {}
+        depth += 1
+        for key, value in source.items():
+            if draft <= 7 and key in _SINCE_2019:
+                continue
+            if key in _KEPT:
+                if asserts or key not in _ASSERTIONS:
+                    schema[key] = value
+            elif key in _ANNOTATION_TYPES:
+                if type(value) is _ANNOTATION_TYPES[key]:
+                    schema[key] = value
+            elif key in HOLDS_MAP:
+                if type(value) is not dict:
+                    raise place.at(key).error("must be an object that maps names to schemas.")
+                schema[key] = {
+                    name: self._convert(Place(part, resource, (*steps, key, name)), scope, depth)
+                    for name, part in value.items()
+                }
+            elif key in HOLDS_LIST:
+                if key != "prefixItems" or draft == 2020:
+                    schema[key] = self._convert_list(place.at(key), scope, depth)
+            elif key in HOLDS_ONE and key != "items":
+                schema[key] = self._convert(Place(value, resource, (*steps, key)), scope, depth)
+        if _REWRITTEN.isdisjoint(source):
+            return schema
+        return self._rewritten(schema, Place(source, resource, steps), scope, depth)
+
+    def _convert_list(self, place: Place, scope: Scope, depth: int) -> list[Schema]:
+        if not isinstance(place.value, list):
+            raise place.error("must be a list of schemas.")
+        return [self._convert(place.at(index), scope, depth) for index in range(len(place.value))]
+
+    def _rewritten(self, schema: dict[str, Any], place: Place, scope: Scope, depth: int) -> Schema:
+        """Add the keywords that differ between dialects, in their draft 2020-12 form."""
+        source = place.value
+        for keyword in ("$ref", "$dynamicRef", "$recursiveRef"):
+            if keyword in source:
+                ref = REF_PREFIX + self.define(self._target(keyword, place, scope), scope)
+                if "$ref" in schema:
+                    schema.setdefault("allOf", []).append({"$ref": ref})
+                else:
+                    schema["$ref"] = ref
+        if isinstance(source.get("items"), list):
+            if source["items"]:
+                schema["prefixItems"] = self._convert_list(place.at("items"), scope, depth)
+            if "additionalItems" in source:
+                schema["items"] = self._convert(place.at("additionalItems"), scope, depth)
+        elif "items" in source:
+            schema["items"] = self._convert(place.at("items"), scope, depth)
+        if isinstance(source.get("dependencies"), dict):
+            for name, need in source["dependencies"].items():
+                if isinstance(need, list):
+                    schema["dependentRequired"] = {**schema.get("dependentRequired", {}), name: need}
+                else:
+                    converted = self._convert(place.at("dependencies", name), scope, depth)
+                    schema.setdefault("dependentSchemas", {})[name] = converted
+        for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+            if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
+                schema[flag] = schema.pop(bound)
+        if "example" in source:
+            schema["examples"] = [*schema.get("examples", ()), source["example"]]
+        if isinstance(source.get("discriminator"), dict):
+            self._note_discriminator(schema, place, scope)
+        return _or_null(schema) if source.get("nullable") is True and place.resource.dialect.nullable else schema
+
+    def _target(self, keyword: str, place: Place, scope: Scope) -> Place:
+        target = self.library.follow(place.value[keyword], place)
+        if keyword != "$ref":
+            anchor = RECURSIVE_ANCHOR if keyword == "$recursiveRef" else place.value[keyword].partition("#")[2]
+            if anchor in target.resource.dynamic_anchors:
+                return scope.get(anchor, target)
+        return target
+
+    def _note_discriminator(self, schema: dict[str, Any], place: Place, scope: Scope) -> None:
+        key, mapping = (place.value["discriminator"].get(name) for name in ("propertyName", "mapping"))
+        branches = next((schema[union] for union in UNIONS if union in schema), None)
+        if not branches or not isinstance(key, str):
+            return
+        values: dict[str, list[str]] = {}
+        for value, ref in mapping.items() if isinstance(mapping, dict) else ():
+            is_name = isinstance(ref, str) and re.fullmatch(r"[\w.-]+", ref) and stem(ref) == ref
+            target = self.library.follow(f"#/components/schemas/{ref}" if is_name else ref, place)
+            values.setdefault(self.define(target, scope), []).append(value)
+        self._discriminated.append((branches, key, values))
+
+    def _pin_discriminators(self) -> None:
+        """Tie each branch under a `discriminator` to its values, where the branch does not do so itself."""
+        tags = Tags(self._definitions)
+        for branches, key, values in self._discriminated:
+            for index, branch in enumerate(branches):
+                if isinstance(branch, dict) and "$ref" in branch:
+                    name, own = ref_name(branch["$ref"]), tags.values(branch, (key,))
+                    implied = [str(step) for step in self.origins[name].steps[-1:] if own is None or step in own]
+                    wanted = values.get(name, implied)
+                    if wanted and (own is None or not own.keys() <= set(wanted)):
+                        branches[index] = pinned(branch, (key,), wanted)
+
+    def reference(self, place: Place) -> Schema:
+        return ref_to(self.define(place))
+
+
+def _or_null(schema: dict[str, Any]) -> Schema:
+    if not schema.keys().isdisjoint({"$ref", "const", "allOf", "anyOf", "oneOf", "not"}):
+        notes = {key: schema.pop(key) for key in list(schema) if key in ANNOTATIONS}
+        return {**notes, "anyOf": [schema, {"type": "null"}]}
+    if isinstance(schema.get("type"), str) and schema["type"] != "null":
+        schema["type"] = [schema["type"], "null"]
+    if isinstance(schema.get("enum"), list) and None not in schema["enum"]:
+        schema["enum"] = [*schema["enum"], None]
+    return schema

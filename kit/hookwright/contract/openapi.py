@@ -1,0 +1,81 @@
+"""The webhooks of an OpenAPI document."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from hookwright.contract.discovery import Entry
+from hookwright.contract.normalising import Normaliser
+from hookwright.contract.references import Library, Place
+
+_METHODS = ("post", "put", "patch", "delete", "get")
+_TYPE_HEADER = re.compile(r"(.*[-_])?(event([-_]?(type|name|key))?|topic|(webhook|hook)[-_]type)", re.IGNORECASE)
+_MAX_HOPS = 20
+
+
+def is_openapi(document: Any) -> bool:
+    return isinstance(document, dict) and ("openapi" in document or "swagger" in document)
+
+
+def webhooks(top: Place, normaliser: Normaliser) -> Iterator[Entry]:
+    """An entry for each webhook that has a JSON body. Callbacks stand in where the document has no webhooks."""
+    reader = _Reader(normaliser.library)
+    items = [*reader.members(top, "webhooks"), *reader.members(top, "x-webhooks")] or list(reader.callbacks(top))
+    for key, item in items:
+        for operation in reader.operations(item):
+            if not (media := reader.json_media(operation)):
+                continue
+            schema = normaliser.add(media.at("schema")) if "schema" in media.value else {"type": "object"}
+            examples = [at.value["value"] for _, at in reader.members(media, "examples") if "value" in at.value]
+            examples += [media.value["example"]] if "example" in media.value else []
+            header, header_values = reader.type_header(item, operation)
+            description = str(operation.value.get("description") or operation.value.get("summary") or "")
+            yield Entry(key, schema, True, description, tuple(examples), header, header_values)
+
+
+class _Reader:
+    """Steps through OpenAPI's own objects, any of which may be a `$ref`."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+
+    def child(self, place: Place | None, key: str | int) -> Place | None:
+        if place is None or (isinstance(key, str) and key not in place.value):
+            return None
+        found = place.at(key)
+        for _ in range(_MAX_HOPS):
+            if not isinstance(found.value, dict):
+                return None
+            if "$ref" not in found.value:
+                return found
+            found = self._library.follow(found.value["$ref"], found)
+        raise found.error("reference cycle: this $ref never reaches an object.")
+
+    def members(self, place: Place | None, key: str | None = None) -> Iterator[tuple[str, Place]]:
+        if parent := self.child(place, key) if key else place:
+            yield from ((name, found) for name in parent.value if (found := self.child(parent, name)))
+
+    def operations(self, item: Place) -> list[Place]:
+        return [found for method in _METHODS if (found := self.child(item, method))]
+
+    def callbacks(self, top: Place) -> Iterator[tuple[str, Place]]:
+        for _, path in self.members(top, "paths"):
+            for operation in self.operations(path):
+                for name, callback in self.members(operation, "callbacks"):
+                    yield from ((name, item) for _, item in self.members(callback))
+
+    def json_media(self, operation: Place) -> Place | None:
+        content = self.members(self.child(operation, "requestBody"), "content")
+        return next((media for kind, media in content if "json" in kind or kind == "*/*"), None)
+
+    def type_header(self, *owners: Place) -> tuple[str | None, tuple[str, ...]]:
+        """The header that carries the event's type, and the values that it is declared to have."""
+        for owner in owners:
+            listed = owner.value.get("parameters")
+            for index in range(len(listed) if isinstance(listed, list) else 0):
+                found = self.child(owner.at("parameters"), index)
+                if found and found.value.get("in") == "header" and _TYPE_HEADER.fullmatch(str(found.value.get("name"))):
+                    schema = at.value if (at := self.child(found, "schema")) else {}
+                    values = [schema["const"]] if "const" in schema else schema.get("enum")
+                    return found.value["name"], tuple(map(str, values)) if isinstance(values, list) else ()
+        return None, ()

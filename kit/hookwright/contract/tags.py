@@ -1,0 +1,201 @@
+"""Tags: the constant values by which a schema tells its cases apart, and what is left of it for one such value."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from hookwright.contract import pointer
+from hookwright.contract.location import Location
+from hookwright.contract.walk import ANNOTATIONS, UNIONS, Definitions, Schema, any_of, conjuncts, ref_name
+
+Path = tuple[str, ...]
+Value = str | int
+Values = dict[Value, None]  # a set that keeps the schema's order
+# What each case of a schema allows at a path. None is a case that allows anything.
+Cases = list[Values | None]
+
+_OPEN: Cases = [None]
+
+
+class Tags:
+    def __init__(self, definitions: Definitions) -> None:
+        self.definitions = definitions
+        # Keyed by identity, so each entry also holds its schema, to keep that identity taken.
+        self._cases: dict[tuple[int, Path], tuple[Schema, Cases]] = {}
+        self._indexes: dict[tuple[int, Path], tuple[list[Schema], dict[Value | None, list[int]]]] = {}
+
+    def cases(self, schema: Schema, path: Path) -> Cases:
+        if isinstance(schema, bool):
+            return _OPEN if schema else []
+        key = id(schema), path
+        if key not in self._cases:
+            self._cases[key] = schema, self._find_cases(schema, path)
+        return self._cases[key][1]
+
+    def named(self, schema: Schema, path: Path) -> Values:
+        """The values that a schema names at a path."""
+        return _union(self.cases(schema, path))
+
+    def values(self, schema: Schema, path: Path) -> Values | None:
+        """The values that a schema allows at a path, or None if it allows any."""
+        cases = self.cases(schema, path)
+        return None if None in cases else _union(cases)
+
+    def _find_cases(self, schema: dict[str, Any], path: Path) -> Cases:
+        kinds = schema.get("type")
+        if kinds and not any(kind in kinds for kind in (("object",) if path else ("string", "integer", "number"))):
+            return []
+        found = _OPEN
+        if path:
+            found = self.cases(schema.get("properties", {}).get(path[0], True), path[1:])
+        elif "const" in schema or "enum" in schema:
+            listed = [schema["const"]] if "const" in schema else schema["enum"]
+            found = [dict.fromkeys(value for value in listed if type(value) in (str, int))]
+        hints = self._hints(schema, path)
+        for part in conjuncts(schema, self.definitions):
+            cases = self.cases(part, path)
+            if None in cases:
+                hints += [case for case in cases if case]
+            else:
+                found = _both(found, cases)
+        for union in UNIONS:
+            if union in schema:
+                found = _both(found, [case for branch in schema[union] for case in self.cases(branch, path)])
+        return _distinct(_both(found, [*hints, None]) if hints else found)
+
+    def _hints(self, schema: dict[str, Any], path: Path) -> Cases:
+        """The values that conditions single out. They restrict nothing."""
+        if "if" not in schema:
+            return []
+        return [case for key in ("if", "then", "else") for case in self.cases(schema.get(key, True), path) if case]
+
+    def narrow(self, schema: Schema, path: Path, value: Value | None) -> Schema:
+        """A schema as it applies where `value` is at `path`. None stands for any value that it does not name."""
+        narrowed = self._narrow(schema, path, value)
+        if value is None or self.values(narrowed, path) == {value: None}:
+            return narrowed
+        return pinned(narrowed, path, [value])
+
+    def _narrow(self, schema: Schema, path: Path, value: Value | None) -> Schema:
+        """Drop the branches and settle the conditions that the value decides. Returns the same object if none."""
+        if isinstance(schema, bool) or not path or self.cases(schema, path) == _OPEN:
+            return schema
+        result, extra = dict(schema), []
+        if "$ref" in schema:
+            target = self.definitions[ref_name(schema["$ref"])]
+            if (narrowed := self._narrow(target, path, value)) is not target:
+                del result["$ref"]
+                extra.append(narrowed)
+        if (member := schema.get("properties", {}).get(path[0])) is not None:
+            if (narrowed := self._narrow(member, path[1:], value)) is not member:
+                result["properties"] = {**schema["properties"], path[0]: narrowed}
+        for union in UNIONS:
+            if union in schema and (index := self._index(schema[union], path)).keys() != {None}:
+                chosen = [schema[union][at] for at in index.get(value) or index.get(None, [])]
+                del result[union]
+                extra.append(any_of([self._narrow(branch, path, value) for branch in chosen]) if chosen else False)
+        if "if" in schema and self._tests_only(schema["if"], path):
+            del result["if"]
+            then, otherwise = result.pop("then", True), result.pop("else", True)
+            extra.append(self._narrow(then if value in self.named(schema["if"], path) else otherwise, path, value))
+        members = schema.get("allOf", [])
+        kept = [self._narrow(member, path, value) for member in self._relevant(members, path, value)]
+        same = len(kept) == len(members) and all(new is old for new, old in zip(kept, members, strict=True))
+        if same and not extra and result.get("properties") is schema.get("properties"):
+            return schema
+        result.pop("allOf", None)
+        return all_of(result, [*kept, *extra])
+
+    def _index(self, branches: list[Schema], path: Path) -> dict[Value | None, list[int]]:
+        """For each value the branches that name it, and under None those that take any."""
+        key = id(branches), path
+        if key not in self._indexes:
+            index: dict[Value | None, list[int]] = {}
+            for at, branch in enumerate(branches):
+                for value in self.named(branch, path):
+                    index.setdefault(value, []).append(at)
+                if None in self.cases(branch, path):
+                    index.setdefault(None, []).append(at)
+            self._indexes[key] = branches, index
+        return self._indexes[key][1]
+
+    def _relevant(self, members: list[Schema], path: Path, value: Value | None) -> list[Schema]:
+        """The members of an `allOf`, less the conditions for other values. There may be one for each event."""
+        if not members:
+            return members
+        key = id(members), path
+        if key not in self._indexes:
+            index: dict[Value | None, list[int]] = {None: []}
+            for at, member in enumerate(members):
+                keys: Iterable[Value | None] = [None]
+                if isinstance(member, dict) and member.keys() - ANNOTATIONS == {"if", "then"}:
+                    keys = self.named(member["if"], path) if self._tests_only(member["if"], path) else keys
+                for each in keys:
+                    index.setdefault(each, []).append(at)
+            self._indexes[key] = members, index
+        index = self._indexes[key][1]
+        return [members[at] for at in sorted({*index[None], *index.get(value, [])})]
+
+    def _tests_only(self, condition: Schema, path: Path) -> bool:
+        """Whether a condition asks nothing but that the value at a path is one of a list."""
+        if isinstance(condition, bool):
+            return False
+        keys = condition.keys() - ANNOTATIONS - {"type"}
+        if keys == {"$ref"}:
+            return self._tests_only(self.definitions[ref_name(condition["$ref"])], path)
+        if not path:
+            return keys in ({"const"}, {"enum"})
+        return (
+            keys <= {"properties", "required"}
+            and condition.get("properties", {}).keys() == {path[0]}
+            and set(condition.get("required", ())) <= {path[0]}
+            and self._tests_only(condition["properties"][path[0]], path[1:])
+        )
+
+
+def body_path(locations: Sequence[Location]) -> Path | None:
+    return next((tuple(pointer.split(location.body)) for location in locations if location.body), None)
+
+
+def all_of(base: dict[str, Any], parts: list[Schema]) -> Schema:
+    """`base` with more schemas that must hold, in the plainest form."""
+    parts = [part for part in (*base.get("allOf", ()), *parts) if part is not True]
+    if len(parts) == 1 and base.keys() <= ANNOTATIONS:
+        only = parts[0]
+        if isinstance(only, bool) or not base:
+            return only
+        return only if "$ref" in only else {**base, **only}
+    return {**base, "allOf": parts} if parts else base or True
+
+
+def pinned(schema: Schema, path: Path, values: Sequence[Value]) -> Schema:
+    """A schema that also demands one of `values` at `path`."""
+    pin: dict[str, Any] = {"const": values[0]} if len(values) == 1 else {"enum": list(values)}
+    for step in reversed(path):
+        pin = {"type": "object", "properties": {step: pin}, "required": [step]}
+    return all_of({}, [schema, pin])
+
+
+def _union(cases: Cases) -> Values:
+    if len(cases) == 1:
+        return cases[0] or {}
+    return {value: None for case in cases if case for value in case}
+
+
+def _both(first: Cases, second: Cases) -> Cases:
+    """The cases of two schemas that must both hold: the finer one's, cut to what the other allows."""
+    coarse, fine = (first, second) if len(first) <= len(second) else (second, first)
+    if None in coarse:
+        return [*(case for case in coarse if case), *fine] if None in fine else fine
+    allowed = _union(coarse)
+    return [allowed if case is None else _shared(case, allowed) for case in fine]
+
+
+def _shared(first: Values, second: Values) -> Values:
+    small, large = sorted((first, second), key=len)
+    return {value: None for value in small if value in large}
+
+
+def _distinct(cases: Cases) -> Cases:
+    if len(cases) == 1:
+        return [] if cases[0] == {} else cases
+    return list({None if case is None else frozenset(case): case for case in cases if case != {}}.values())

@@ -1,0 +1,90 @@
+"""Walking a normalised schema: draft 2020-12, in which every `$ref` is "#/$defs/NAME"."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+Schema = dict[str, Any] | bool
+Definitions = Mapping[str, Schema]
+Steps = tuple[str | int, ...]
+
+REF_PREFIX = "#/$defs/"
+
+# Keywords by what they hold: one schema, a list of schemas, or schemas by name.
+HOLDS_ONE = frozenset(
+    {"additionalProperties", "unevaluatedProperties", "propertyNames", "items", "unevaluatedItems", "contains"}
+    | {"not", "if", "then", "else"}
+)
+HOLDS_LIST = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
+HOLDS_MAP = frozenset({"properties", "patternProperties", "dependentSchemas"})
+# These apply to the value itself, where the others apply to its members.
+IN_PLACE = frozenset({"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas"})
+UNIONS = ("oneOf", "anyOf")
+# The setting that names the event which a schema describes.
+EVENT_NAME = "x-webhook-event"
+ANNOTATIONS = frozenset(
+    {"title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"}
+    | {"contentEncoding", "contentMediaType", EVENT_NAME}
+)
+
+
+def ref_to(name: str) -> dict[str, Any]:
+    return {"$ref": REF_PREFIX + name}
+
+
+def ref_name(ref: str) -> str:
+    return ref.removeprefix(REF_PREFIX)
+
+
+def subschemas(schema: Schema) -> Iterator[tuple[Steps, Schema]]:
+    """The schemas directly inside one, each with the steps to it, such as ("properties", "id"). Follows no `$ref`."""
+    if isinstance(schema, dict):
+        for keyword, value in schema.items():
+            if keyword in HOLDS_MAP:
+                for name, part in value.items():
+                    yield (keyword, name), part
+            elif keyword in HOLDS_LIST:
+                for index, part in enumerate(value):
+                    yield (keyword, index), part
+            elif keyword in HOLDS_ONE:
+                yield (keyword,), value
+
+
+def walk(schema: Schema) -> Iterator[dict[str, Any]]:
+    """A schema and all that are inside it at any depth, but for `true` and `false`. Follows no `$ref`."""
+    pending = [schema]
+    for part in pending:
+        if isinstance(part, dict):
+            yield part
+            pending.extend([inner for _, inner in subschemas(part)])
+
+
+def references(schema: Schema) -> list[str]:
+    """The names of the definitions that a schema itself refers to."""
+    return list(dict.fromkeys(ref_name(part["$ref"]) for part in walk(schema) if "$ref" in part))
+
+
+def reachable(schema: Schema, definitions: Definitions) -> dict[str, Schema]:
+    """The definitions that a schema needs, directly or through others."""
+    found: dict[str, Schema] = {}
+    pending = references(schema)
+    for name in pending:
+        if name not in found:
+            found[name] = definitions[name]
+            pending.extend(references(found[name]))
+    return found
+
+
+def bundle(schema: Schema, definitions: Definitions) -> dict[str, Any]:
+    """One self-contained document that any draft 2020-12 validator can read."""
+    body = schema if isinstance(schema, dict) else {"allOf": [schema]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **body, "$defs": reachable(schema, definitions)}
+
+
+def conjuncts(schema: dict[str, Any], definitions: Definitions) -> list[Schema]:
+    """The other schemas that must hold for the same value: the `$ref`'s target and the members of `allOf`."""
+    parts: list[Schema] = schema.get("allOf", [])
+    return [definitions[ref_name(schema["$ref"])], *parts] if "$ref" in schema else parts
+
+
+def any_of(schemas: list[Schema]) -> Schema:
+    return schemas[0] if len(schemas) == 1 else {"anyOf": schemas}

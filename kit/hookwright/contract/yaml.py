@@ -1,0 +1,107 @@
+"""YAML as JSON values, by YAML 1.2's core schema: `on`, `no` and dates stay text, and every key is text."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from hookwright.errors import HookwrightError
+
+MAX_DEPTH = 200
+MAX_ALIASED_VALUES = 1_000_000
+
+# Only the parser's events are used, so none of PyYAML's YAML 1.1 rules for values apply.
+_PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_WORDS = {"": None, "~": None} | {
+    spell(word): json.loads(word) for word in ("null", "true", "false") for spell in (str.lower, str.title, str.upper)
+}
+_NUMBER = re.compile(
+    r"([-+]?[0-9]{1,400})|(0x[0-9a-fA-F]+|0o[0-7]+)|[-+]?(?:\.[0-9]+|[0-9]+\.?[0-9]*)(?:[eE][-+]?[0-9]+)?"
+)
+
+
+@dataclass(slots=True)
+class _Open:
+    """A sequence or mapping whose end is still to come. A mapping's items are its keys and values in turn."""
+
+    is_mapping: bool
+    anchor: str | None
+    items: list[Any]
+    size: int = 1
+
+
+def parse_yaml(text: str, source: object) -> Any:
+    try:
+        return _build(text, source)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        place = f"{source}:{mark.line + 1}:{mark.column + 1}" if mark else source
+        raise HookwrightError(f"{place}: not valid YAML: {error.problem}.") from None
+    except yaml.YAMLError as error:
+        raise HookwrightError(f"{source}: not valid YAML: {str(error).splitlines()[0]}.") from None
+
+
+def _build(text: str, source: object) -> Any:
+    stack = [_Open(False, None, [])]
+    anchors: dict[str, tuple[Any, int]] = {}
+    aliased = 0
+    for event in yaml.parse(text, Loader=_PARSER):
+        try:
+            size, anchor, top = 1, None, stack[-1]
+            if isinstance(event, yaml.ScalarEvent):
+                is_key = top.is_mapping and len(top.items) % 2 == 0
+                is_text = is_key or event.style or event.tag in ("!", "tag:yaml.org,2002:str")
+                value, anchor = event.value if is_text else _scalar(event.value), event.anchor
+            elif isinstance(event, yaml.CollectionStartEvent):
+                if len(stack) > MAX_DEPTH:
+                    raise ValueError(f"nested deeper than the limit of {MAX_DEPTH} levels")
+                stack.append(_Open(isinstance(event, yaml.MappingStartEvent), event.anchor, []))
+                continue
+            elif isinstance(event, yaml.CollectionEndEvent):
+                stack.pop()
+                value, size, anchor = _mapping(top.items) if top.is_mapping else top.items, top.size, top.anchor
+            elif isinstance(event, yaml.AliasEvent):
+                if event.anchor not in anchors:
+                    raise ValueError(f"the alias *{event.anchor} has no finished anchor before it. Use $ref to recurse")
+                value, size = anchors[event.anchor]
+                if (aliased := aliased + size) > MAX_ALIASED_VALUES:
+                    raise ValueError(f"aliases expand to more than {MAX_ALIASED_VALUES:,} values. Use $ref instead")
+            else:
+                continue
+            if anchor:
+                anchors[anchor] = value, size
+            stack[-1].items.append(value)
+            stack[-1].size += size
+        except ValueError as error:
+            raise HookwrightError(f"{source}:{event.start_mark.line + 1}: {error}.") from None
+    documents = [document for document in stack[0].items if document is not None]
+    if len(documents) != 1:
+        raise HookwrightError(f"{source}: holds {len(documents)} YAML documents, and must hold one.")
+    return documents[0]
+
+
+def _scalar(text: str) -> Any:
+    if text in _WORDS:
+        return _WORDS[text]
+    if not (number := _NUMBER.fullmatch(text)):
+        return text
+    return int(text) if number[1] else int(text, 0) if number[2] else float(text)
+
+
+def _mapping(items: list[Any]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    for key, value in zip(items[::2], items[1::2], strict=True):
+        if not isinstance(key, str):
+            raise ValueError("the mapping that ends here has a key that is not text")
+        if key in own:
+            raise ValueError(f"the mapping that ends here has the key {key!r} twice")
+        bases = value if isinstance(value, list) else [value]
+        if key == "<<" and all(isinstance(base, dict) for base in bases):
+            for base in bases:
+                merged = base | merged
+        else:
+            own[key] = value
+    return merged | own
