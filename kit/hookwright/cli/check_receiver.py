@@ -1,11 +1,13 @@
 """`hookwright check receiver`."""
 
 import contextlib
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -28,9 +30,9 @@ class Seconds(click.FloatRange):
     def __init__(self, least: float = 0) -> None:
         super().__init__(least, 86400)
 
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         seconds: float = super().convert(value, param, ctx)
-        if seconds != seconds:
+        if math.isnan(seconds):
             self.fail("it must be a number.", param, ctx)
         return seconds
 

@@ -33,7 +33,7 @@ def send_control(session: Session, wait_ready: float) -> Verdict:
     _require_receiver(session, sent, wait_ready)
     if sent.exchange.status in (429, 503):
         with contextlib.suppress(NotSeen):
-            sent = session.insist(partial(session.forge.request, sent.request.message), LABEL)
+            sent = session.insist(partial(session.forge.attempt, sent.request.message), LABEL)
     events = session.events
     if sent.exchange.status in (400, 422, 500) and events.marks_bodies and not events.maker:
         events.marks_bodies = False  # perhaps it refuses the field that we add to make bodies differ

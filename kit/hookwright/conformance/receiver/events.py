@@ -8,12 +8,14 @@ from typing import Any
 
 from hookwright.conformance.receiver.model import NotApplicable
 from hookwright.contract import ANY_TYPE, Contract, pointer
-from hookwright.outgoing import stamp
+from hookwright.errors import HookwrightError
+from hookwright.outgoing import encode, stamp
 from hookwright.samples import Message, fresh_message, sample
 from hookwright.samples.events import default_name
 
 ADDED_FIELD = "hookwright"
 MAX_PLACES_TRIED = 60
+MAX_PAYLOAD_BYTES = 2**20  # a run holds some 200 copies
 
 PayloadMaker = Callable[[str], Any]  # event id → payload
 
@@ -34,7 +36,7 @@ class Events:
         if name and contract.events:
             contract.event(name)
         self._name = name
-        self._given = None if self.maker else payload
+        self._given = None if self.maker else _bounded(payload)
         if self.is_sample:
             self._name = name or (prefer_test and self.test_name) or default_name(contract)
             self._given = sample(contract, self._name)
@@ -67,7 +69,7 @@ class Events:
         if not self.maker:
             return self._fresh(self.name, self._template.payload, event_id)
         event_id = event_id or self.new_id()
-        payload = self.maker(event_id)
+        payload = _bounded(self.maker(event_id))
         self._template = self._fresh(self._name_for(payload), payload, event_id)
         return self._template
 
@@ -78,6 +80,22 @@ class Events:
         """An event about other objects than the template's, where we are free to invent them."""
         self._serial += 1
         return self.sampled(self.name, seed=self._serial) if self.is_sample else self.new()
+
+    def earlier(self) -> Message:
+        """An event about other objects, with each counter below the template's where the schema allows."""
+        message = self.unrelated()
+        if not self.is_sample:
+            return message
+        faults, used = self.faults(message), self._protocol_places()
+        numbers = [
+            (place, value) for place, value in _walk(self._template.payload, "") if type(value) is int and value > 0
+        ]
+        for place, value in numbers[:MAX_PLACES_TRIED]:
+            if place not in used and type(old := pointer.get(message.payload, place)) is int and old >= value:
+                pointer.put(message.payload, place, value - 1)
+                if self.faults(message) > faults:
+                    pointer.put(message.payload, place, old)
+        return message
 
     def renamed(self, name: str) -> Message:
         message = self.new()
@@ -140,19 +158,32 @@ class Events:
             varied = fresh_message(self.contract, name, seed=self._serial)
             return self.with_id(varied, message.id)
 
+    def _protocol_places(self) -> set[str | None]:
+        fields, window = self.fields, self.profile.timestamp
+        signed_time = [window.at] if window else []
+        return {at.body for at in (*fields.id, *fields.type, *fields.subtype, *fields.time, *signed_time)}
+
     def _free_places(self, payload: Any, strings: bool) -> list[str]:
         """A new field in each object, which handlers pass over; then each string that the protocol does not read."""
-        fields, window = self.fields, self.profile.timestamp
-        used = {
-            at.body
-            for at in (*fields.id, *fields.type, *fields.subtype, *fields.time, *([window.at] if window else []))
-        }
+        used = self._protocol_places()
         found = list(_walk(payload, ""))
         added = [f"{place}/{ADDED_FIELD}" for place, value in found if isinstance(value, dict)]
         texts = [place for place, value in found if strings and isinstance(value, str) and place not in used]
         return (
             added[:MAX_PLACES_TRIED] + sorted(texts, key=lambda place: place.lower().endswith("id"))[:MAX_PLACES_TRIED]
         )
+
+
+def _bounded(payload: Any) -> Any:
+    try:
+        size = len(encode(copy.deepcopy(payload)))
+    except RecursionError:
+        raise HookwrightError("the payload is nested too deeply to copy. Give a flatter event.") from None
+    except (TypeError, ValueError) as error:
+        raise HookwrightError(f"the payload cannot be written as JSON: {error}.") from None
+    if size > MAX_PAYLOAD_BYTES:
+        raise HookwrightError(f"the payload is larger than {MAX_PAYLOAD_BYTES // 2**20} MiB. Give a smaller event.")
+    return payload
 
 
 def _walk(value: Any, place: str) -> Iterator[tuple[str, Any]]:

@@ -15,6 +15,8 @@ from hookwright.outgoing import encode, event_headers
 from hookwright.samples import Message
 from hookwright.signing import ENCODINGS, derive_key, signature
 
+MAX_BACKDATING = 10
+
 Signatures = Callable[[bytes], Sequence[str | bytes]]  # the right MAC → what to send: MACs, or text as it is
 
 
@@ -27,6 +29,7 @@ class Forge:
         self.encode_mac = ENCODINGS[self.scheme.encoding]
         self.latency = 0.0  # how long the receiver takes to answer, which edges of the time window allow for
         self.skew = 0.0  # how far the receiver's clock is ahead of ours
+        self._signed: set[tuple[str, str]] = set()  # (event id, time)
 
     def request(
         self,
@@ -49,11 +52,26 @@ class Forge:
             if window.at.body:
                 payload = copy.deepcopy(payload)
                 pointer.put(payload, window.at.body, int(time_text) if time_text.isdecimal() else time_text)
+        self._signed.add((message.id, time_text))
         body = serialise(payload)
         mac = self._decode_mac(signature(self.profile, self.key if key is None else key, body, time_text, message.id))
         for item in signatures(mac):
             self.scheme.at.write(headers, item if isinstance(item, str) else self.encode_mac(item))
         return Request(headers, body, message, self.events.has_id)
+
+    def attempt(self, message: Message, **options: Any) -> Request:
+        """A delivery with a time of its own, as real retries have: a receiver may refuse a signature seen before."""
+        window = self.profile.timestamp
+        if window is None or options.get("time_text"):
+            return self.request(message, **options)
+        # Dating it a little back saves waiting for the next second.
+        room = MAX_BACKDATING if window.max_age is None else min(MAX_BACKDATING, window.max_age - 3 - 2 * self.latency)
+        while True:
+            for age in range(max(0, int(room)) + 1):
+                if (message.id, text := self.time_text(age)) not in self._signed:
+                    options["time_text"] = text
+                    return self.request(message, **options)
+            time.sleep(0.05)
 
     def forged(self, message: Message | None = None, **options: Any) -> Request:
         return self.request(message, key=os.urandom(32), **options)

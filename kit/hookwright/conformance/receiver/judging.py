@@ -83,10 +83,8 @@ def _send(session: Session, case: Case) -> Sent:
         return session.expecting(sent) if case.acts else sent
     if case.leeway is not None and sent.exchange.seconds > case.leeway:
         raise NotSeen(f"{told(sent)}, but so slowly that it may have been stale by then.", sent)
-    if case.baseline and not session.accepted(plain := session.insist(case.baseline, "the same with plain text")):
-        raise NotSeen(
-            "The receiver refuses the field that carries this probe, even with plain text in it.", sent, plain
-        )
+    if case.baseline and not session.accepted(plain := session.insist(case.baseline, "the same, but plain")):
+        raise NotSeen("The receiver refuses this event in plain form too, so the probe shows nothing.", sent, plain)
     return sent
 
 

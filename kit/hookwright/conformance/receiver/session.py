@@ -92,7 +92,7 @@ class Session:
 
     def deliver(self, message: Message, label: str, **options: Any) -> Sent:
         """Send a valid event as its vendor would. If it is accepted, its effect is awaited."""
-        return self.expecting(self.insist(lambda: self.forge.request(message, **options), label))
+        return self.expecting(self.insist(lambda: self.forge.attempt(message, **options), label))
 
     def deliver_first(self, message: Message, label: str = "the first delivery", **options: Any) -> Sent:
         """Send a plain event that a scenario builds on."""

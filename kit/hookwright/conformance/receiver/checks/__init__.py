@@ -1,11 +1,20 @@
 """Every receiver check, in the order in which they run. What may upset a receiver comes late."""
 
-from hookwright.conformance.receiver.checks import answers, bodies, duplicates, failures, freshness, signatures, variety
+from hookwright.conformance.receiver.checks import (
+    answers,
+    bodies,
+    duplicates,
+    failures,
+    freshness,
+    races,
+    signatures,
+    variety,
+)
 from hookwright.conformance.receiver.model import Check
 
 CHECKS: tuple[Check, ...] = tuple(
     value
-    for module in (answers, bodies, variety, signatures, freshness, duplicates, failures)
+    for module in (answers, bodies, variety, signatures, freshness, duplicates, races, failures)
     for value in vars(module).values()
     if isinstance(value, Check)
 )

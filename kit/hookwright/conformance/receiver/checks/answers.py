@@ -103,8 +103,9 @@ def in_time(session: Session) -> Verdict:
     if (limit := session.profile.timeout) is None:
         raise NotApplicable("The profile declares no timeout.")
     sents = [_control(session)]
-    if sents[0].exchange.seconds > limit / 2:  # a cold start is not the receiver's usual pace
-        sents += [session.deliver(session.events.new(), "a valid event") for _ in range(2)]
+    # A cold start is not the receiver's usual pace: two of three decide.
+    while len(sents) < 3 and sum(sent.exchange.seconds > limit for sent in sents) == 1:
+        sents.append(session.deliver(session.events.new(), "a valid event"))
     times = [sent.exchange.seconds for sent in sents]
     if median(times) > limit:
         session.halted = "Every answer comes too late, so the run stopped. --skip answer.time runs the rest."

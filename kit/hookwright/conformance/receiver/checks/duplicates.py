@@ -1,10 +1,11 @@
 """What a receiver takes for the same event, what it remembers, and when."""
 
 import time
-from collections.abc import Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
+from hookwright.conformance.receiver.checks.variety import UNKNOWN_TYPE, require_real_samples
 from hookwright.conformance.receiver.judging import judge_refusal, told, worst
 from hookwright.conformance.receiver.model import (
     NotApplicable,
@@ -17,12 +18,10 @@ from hookwright.conformance.receiver.model import (
     scenario,
     verdict,
 )
-from hookwright.conformance.receiver.observers import Script
 from hookwright.conformance.receiver.session import Session
 from hookwright.samples import Message
 
-BURSTS = (20, 5, 5)
-DISTINCT_AT_ONCE = 6
+OTHER_TYPES = 3
 LEAST_MEMORY_SECONDS = 1.5
 TWICE = "Senders deliver at least once, so the action would be repeated: two charges, two emails."
 CLAIM = "Claim the event id in one atomic step, such as an insert into a unique column, before acting."
@@ -33,7 +32,7 @@ def require_ids(session: Session) -> None:
         raise NotApplicable("The profile names no event id.")
 
 
-def _require_counts(session: Session) -> None:
+def require_counts(session: Session) -> None:
     require_ids(session)
     session.effects.require()
 
@@ -50,7 +49,7 @@ def once(session: Session, what: str, *sents: Sent, twice: str = "fail") -> Verd
     return verdict("pass", f"{what} took effect once.", *evidence)
 
 
-def _each_acts(session: Session, sents: list[Sent]) -> Verdict:
+def each_acts(session: Session, sents: list[Sent]) -> Verdict:
     verdicts = []
     for sent in sents:
         if not session.accepted(sent):
@@ -65,15 +64,9 @@ def _each_acts(session: Session, sents: list[Sent]) -> Verdict:
     return worst(verdicts)
 
 
-def _earlier(session: Session) -> int:
-    """An age for a first delivery, so that its retry has another time and signature without our waiting."""
-    window = session.profile.timestamp
-    return 1 if window and (window.max_age is None or window.max_age >= 4) else 0
-
-
 @scenario("duplicate.replay", "Acts once on a request that comes three times", "must", why=TWICE, fix=CLAIM)
 def replay(session: Session) -> Steps:
-    _require_counts(session)
+    require_counts(session)
     first = session.deliver_first(session.events.new())
     copies = [session.send(first.request, "the same request again") for _ in range(2)]
     yield Wait.END
@@ -88,13 +81,38 @@ def replay(session: Session) -> Steps:
     fix="De-duplicate on the event id. The signature, the time and the delivery id change with each attempt.",
 )
 def retry(session: Session) -> Steps:
-    _require_counts(session)
+    require_counts(session)
     message = session.events.new()
-    first = session.deliver_first(message, age=_earlier(session))
+    first = session.deliver_first(message)
     yield Wait.EFFECTS
     again = [session.deliver(message, "the retry, newly signed", attempt=attempt) for attempt in (2, 1)]
     yield Wait.END
     return once(session, "An event and its two retries", first, *again)
+
+
+@scenario(
+    "duplicate.types",
+    "Suppresses duplicates of other event types too",
+    "must",
+    why=TWICE,
+    fix="Claim the event id before branching on the type.",
+)
+def types(session: Session) -> Steps:
+    require_counts(session)
+    require_real_samples(session.forge)
+    if not (names := session.events.other_names(OTHER_TYPES)):
+        raise NotApplicable("The contract has no other event type.")
+    firsts = [session.send(session.forge.request(session.events.sampled(name)), name) for name in names]
+    yield Wait.EFFECTS
+    retries = [session.send(session.forge.attempt(first.request.message), "the retry") for first in firsts]
+    yield Wait.END
+    counts = [session.effects.count(first.request.event_id) for first in firsts]
+    for name, count, first, again in zip(names, counts, firsts, retries, strict=True):
+        if count > 1:
+            return verdict("fail", f"A {name} event and its retry took effect {count} times.", again, first)
+    if not any(counts):
+        raise NotApplicable(f"The receiver acts on none of {', '.join(names)}.")
+    return verdict("pass", f"No effect was repeated for {', '.join(names)}.", *retries)
 
 
 @scenario(
@@ -106,11 +124,13 @@ def retry(session: Session) -> Steps:
 )
 def answer(session: Session) -> Steps:
     message = session.events.new()
-    first = session.deliver_first(message, age=_earlier(session))
+    first = session.deliver_first(message)
     yield Wait.EFFECTS
     again = session.deliver(message, "a retry of a finished event", attempt=2)
     if session.outcome(again) == "success" or again.exchange.status == first.exchange.status:
         return verdict("pass", f"{told(again)}.", again, first)
+    if again.exchange.status == 503 and first.exchange.status == 202 and session.effects.blind:
+        raise NotSeen(f"{told(again)}, but the event may still be queued. An observer would tell.", again, first)
     session.require_steady(again)
     return verdict("fail", f"{told(again)}.", again, first)
 
@@ -123,7 +143,7 @@ def answer(session: Session) -> Steps:
     fix="De-duplicate on the event id, not on a hash of the body.",
 )
 def changed_body(session: Session) -> Steps:
-    _require_counts(session)
+    require_counts(session)
     if not session.profile.signs_id:
         raise NotApplicable("The id is not signed, so a receiver may rightly go by the body.")
     message = session.events.new()
@@ -140,24 +160,27 @@ def changed_body(session: Session) -> Steps:
     "Goes by the signed id, not by a header's copy",
     "should",
     why="Whoever has seen a request can replay it with other headers while it is fresh, and have it acted on again.",
-    fix="Take the event id from the signed body.",
+    fix="Take the event's id and type from the signed body.",
 )
 def unsigned_id(session: Session) -> Steps:
     require_ids(session)
     fields, profile = session.events.fields, session.profile
     if not profile.signs_id:
         raise NotApplicable("The sender leaves the id unsigned, so a replay under a new id looks like a new event.")
-    if not (copies := [at for at in fields.id[1:] if at.header]):
-        raise NotApplicable("No header repeats the id.")
+    ids, types = ([at for at in places[1:] if at.header] for places in (fields.id, fields.type))
+    if not ids and not types:
+        raise NotApplicable("No header repeats the id or the type.")
     session.effects.require()
     first = session.deliver_first(session.events.new())
     other, headers = session.events.new_id(), dict[str, str]()
-    for at in copies:
+    for at in ids:
         at.write(headers, other)
+    for at in types:
+        at.write(headers, next(iter(session.events.other_names(1)), UNKNOWN_TYPE))
     request = replace(first.request.with_headers(headers), message=replace(first.request.message, id=other))
-    again = session.send(request, "the same signed body under another id header")
+    again = session.send(request, "the same signed body with its unsigned headers changed")
     yield Wait.END
-    return once(session, "One signed body under two id headers", first, again, twice="warn")
+    return once(session, "One signed body under two sets of headers", first, again, twice="warn")
 
 
 def _near_ids(session: Session, event_id: str) -> Iterator[tuple[str, str]]:
@@ -197,7 +220,7 @@ def distinct(session: Session) -> Steps:
         )
         sents.append(session.deliver(twin, f"a new event whose id differs only in {how}", time_text=same_time))
     yield Wait.END
-    return _each_acts(session, sents)
+    return each_acts(session, sents)
 
 
 @scenario(
@@ -217,7 +240,7 @@ def id_case(session: Session) -> Steps:
     first = session.deliver_first(events.new(event_id))
     second = session.deliver(events.new(other), "a new event whose id differs only in letter case")
     yield Wait.END
-    found = _each_acts(session, [second, first])
+    found = each_acts(session, [second, first])
     return replace(found, status="warn") if found.status == "fail" else found
 
 
@@ -231,17 +254,16 @@ def id_case(session: Session) -> Steps:
 def poisoned(session: Session) -> Steps:
     require_ids(session)
     forge, window = session.forge, session.profile.timestamp
-    spoilers = {"a forgery": forge.forged}
+    spoilers: dict[str, Callable[[Message], Request]] = {"a forgery": forge.forged}
     if window and window.max_age is not None:
-        age = window.max_age * 2 + 60
-        spoilers["a stale copy"] = lambda message: forge.request(message, age=age)  # type: ignore[assignment]
+        spoilers["a stale copy"] = partial(forge.request, age=window.max_age * 2 + 60)
     sents = []
     for what, spoil in spoilers.items():
         message = session.events.new()
         session.send(spoil(message), what)
         sents.append(session.deliver(message, f"a valid event after {what} with its id"))
     yield Wait.END
-    return _each_acts(session, sents)
+    return each_acts(session, sents)
 
 
 @scenario(
@@ -265,48 +287,6 @@ def forged(session: Session) -> Steps:
     return once(session, "An event, a forgery with its id and a retry", first, forgery, again)
 
 
-def _copies(session: Session, message: Message, count: int) -> list[Request]:
-    """Half of them share a signature, so neither a cache of signatures nor a key on them hides a race."""
-    return [session.forge.request(message, age=number % 2 * _earlier(session)) for number in range(count)]
-
-
-@scenario("duplicate.race", "Acts once on twenty copies that come together", "must", why=TWICE, fix=CLAIM)
-def race(session: Session) -> Steps:
-    _require_counts(session)
-    rounds = []
-    for size in BURSTS:
-        message = session.events.new()
-        sents = session.burst(_copies(session, message, size), f"one of {size} simultaneous copies")
-        if not any(session.accepted(session.expecting(sent)) for sent in sents):
-            sents.append(session.deliver_first(message, "the retry after a burst"))
-        rounds.append((size, sents))
-    yield Wait.END
-    return worst([once(session, f"{size} simultaneous copies", *sents) for size, sents in rounds])
-
-
-@scenario(
-    "duplicate.neighbours",
-    "Acts once on each of several events that come together",
-    "must",
-    why="Under load, events would be dropped or mixed up with each other.",
-    fix="Keep each request's data in local variables, and lock by event id, not with one 'busy' flag.",
-)
-def neighbours(session: Session) -> Steps:
-    session.effects.require()
-    messages = [session.events.new() for _ in range(DISTINCT_AT_ONCE)]
-    label = f"one of {DISTINCT_AT_ONCE} different events sent together"
-    sents = []
-    for sent in session.burst([session.forge.request(message) for message in messages], label):
-        # A receiver may shed load, and the wait may outlast a short window.
-        shed = not session.accepted(sent) and (session.outcome(sent) != "final" or sent.exchange.seconds > 3)
-        sents.append(
-            session.deliver(sent.request.message, f"the retry of {label}") if shed else session.expecting(sent)
-        )
-    yield Wait.END
-    found = _each_acts(session, sents)
-    return found if found.status != "pass" else worst([once(session, "Each event", sent) for sent in sents])
-
-
 @scenario(
     "duplicate.remembered",
     "Remembers an event after many others",
@@ -315,7 +295,7 @@ def neighbours(session: Session) -> Steps:
     fix="Keep every id for at least the sender's retry span, not only the latest few.",
 )
 def remembered(session: Session) -> Steps:
-    _require_counts(session)
+    require_counts(session)
     first = session.control
     assert first is not None
     yield Wait.EFFECTS  # which also sends another event, if no other check does
@@ -326,44 +306,6 @@ def remembered(session: Session) -> Steps:
     yield Wait.END
     seconds = again.exchange.started - first.exchange.started
     return once(session, f"The run's first event, sent again {seconds:.0f} s later,", first, again)
-
-
-def while_held(session: Session, script: Script, request: Request, copies: int) -> list["Future[Sent]"]:
-    """Send an event that the sink holds, then copies of it. A copy that waits for the first is left waiting."""
-    first = session.send_later(request, "a delivery whose action is held")
-    deadline = time.monotonic() + session.effects.patience + 3 * session.forge.latency
-    while not script.arrived.wait(0.01):
-        refused = first.done() and not session.accepted(first.result())
-        if refused or (time.monotonic() > deadline and first.done()):
-            raise NotSeen("The event did not reach the sink, so it could not be held.", first.result())
-    futures = [first]
-    hold = min(0.25 + 2 * session.forge.latency, (session.profile.timeout or 10) / 3)
-    for _ in range(copies):
-        futures.append(session.send_later(session.forge.request(request.message, attempt=2), "a copy sent meanwhile"))
-        if not wait(futures[-1:], hold).done:
-            break
-    if first.done() and session.accepted(first.result()):
-        session.effects.queued = True
-    return futures
-
-
-@scenario(
-    "duplicate.in_flight",
-    "Acts once on copies that come while the first is running",
-    "must",
-    why="A sender that times out sends the event again while the slow first attempt is still at work.",
-    fix=f"{CLAIM} Let a copy wait, or answer it 503, and leave the first one's claim alone.",
-)
-def in_flight(session: Session) -> Steps:
-    require_ids(session)
-    sink = session.effects.sink()
-    yield Wait.EFFECTS  # so that a queue is empty
-    request = session.forge.request(age=_earlier(session))
-    with sink.scripted(request.event_id, hold=True) as script:
-        futures = while_held(session, script, request, copies=2)
-    sents = [session.expecting(future.result()) for future in futures]
-    yield Wait.END
-    return once(session, "An event and the copies sent while it ran", *sents)
 
 
 @scenario(

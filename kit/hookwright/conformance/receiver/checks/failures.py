@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from hookwright.conformance.receiver.checks.duplicates import once, require_ids, while_held
+from hookwright.conformance.receiver.checks.duplicates import once, require_ids
+from hookwright.conformance.receiver.checks.races import while_held
 from hookwright.conformance.receiver.judging import told, worst
 from hookwright.conformance.receiver.model import NotApplicable, NotSeen, Sent, Steps, Verdict, Wait, scenario, verdict
 from hookwright.conformance.receiver.session import Session
@@ -15,7 +16,7 @@ LOST = "The sender will not send the event again, so it is lost."
 
 def _retry(session: Session, sent: Sent) -> Sent:
     """Retry as the sender would, now that the action can succeed."""
-    make = partial(session.forge.request, sent.request.message, attempt=2)
+    make = partial(session.forge.attempt, sent.request.message, attempt=2)
     return session.expecting(session.insist(make, "the retry after a failed action", busy=[409, 423, 425, 429, 503]))
 
 
@@ -34,7 +35,7 @@ def _fail_action(session: Session, fault: str, times: int = 1) -> list[Sent]:
     with sink.scripted(request.event_id, fault=fault, fail_first=True, failing=not session.effects.queued) as script:
         sents = [session.send(request, label)]
         while len(sents) < times and not session.accepted(sents[-1]) and session.outcome(sents[-1]) != "final":
-            sents.append(session.send(session.forge.request(request.message, attempt=2), label))
+            sents.append(session.send(session.forge.attempt(request.message, attempt=2), label))
     if not script.attempts and not session.accepted(sents[0]):
         raise NotSeen(f"{told(sents[0])} before its action was tried.", *sents)
     session.effects.recovering |= session.accepted(sents[0])

@@ -112,13 +112,9 @@ def late(forge: Forge) -> Iterator[Case]:
     age = min(max(profile.retry.seconds * 0.9, 30), OLDEST_RETRY)
 
     def make() -> Request:
-        message = forge.events.unrelated()
+        message = forge.events.earlier()
         stamp(profile, message.payload, now=time.time() - age)
         return forge.request(message)
 
-    yield Case(
-        f"a newly signed event from {age:,.0f} s ago",
-        "accept",
-        make,
-        baseline=lambda: forge.request(forge.events.unrelated()),
-    )
+    label = f"a newly signed event from {age:,.0f} s ago"
+    yield Case(label, "accept", make, baseline=lambda: forge.request(forge.events.unrelated()))

@@ -1,0 +1,45 @@
+"""A receiver that verifies with its vendor's own library breaks no must."""
+
+import pytest
+
+from hookwright.conformance.receiver import ReceiverSuite
+from tests.conformance.receiver.conftest import shipped
+from tests.conformance.receiver.fakes import SECRET, Answer, Fake
+
+
+def stripe(headers, body):
+    library = pytest.importorskip("stripe")
+    return library.WebhookSignature.verify_header(body.decode(), headers["stripe-signature"], SECRET, 300)
+
+
+def standard_webhooks(headers, body):
+    return pytest.importorskip("standardwebhooks").Webhook(SECRET).verify(body, headers)
+
+
+def slack(headers, body):
+    return pytest.importorskip("slack_sdk.signature").SignatureVerifier(SECRET).is_valid_request(body, headers)
+
+
+@pytest.mark.parametrize(
+    ("profile", "module", "verify"),
+    [
+        ("stripe", "stripe", stripe),
+        ("standard-webhooks", "standardwebhooks", standard_webhooks),
+        ("slack", "slack_sdk", slack),
+    ],
+)
+def test_no_must_is_broken(profile, module, verify):
+    pytest.importorskip(module)
+
+    class Vendor(Fake):
+        def verify(self, headers, body, payload, event_id):
+            try:
+                authentic = verify(headers, body)
+            except Exception:
+                authentic = False
+            if not authentic:
+                raise Answer(400)
+
+    with Vendor(shipped(profile)).serving() as url:
+        report = ReceiverSuite(shipped(profile), url, SECRET).run(["signature", "time", "body", "header"])
+    assert [(check.id, check.detail) for check in report.checks if check.status not in ("pass", "skip")] == []

@@ -1,0 +1,116 @@
+"""The rules that keep a verdict honest: the control, and what an observer is trusted with."""
+
+import itertools
+
+import pytest
+
+from hookwright.conformance.receiver import CHECKS, requests_for
+from hookwright.signing import Signer, VerificationError
+from tests.conformance.receiver.conftest import shipped
+from tests.conformance.receiver.fakes import SECRET
+from tests.support import ROOT
+
+
+@pytest.mark.parametrize(
+    ("contract", "fault", "cause"),
+    [
+        ("nameocean", "wrong key form", "decodes the secret as base64"),
+        ("svix", "wrong key form", "whole secret as text"),
+        ("nameocean", "reserialises with spaces", "rewritten JSON"),
+        ("nameocean", "redirects", "do not follow redirects"),
+    ],
+)
+def test_a_refused_control_names_the_cause_and_skips_the_rest(judge, contract, fault, cause):
+    report = judge(contract, fault)
+    assert cause in report.checks[0].detail
+    assert report.counts == {"pass": 0, "fail": 1, "warn": 0, "unobserved": 0, "skip": len(CHECKS) - 1}
+
+
+def test_without_an_observer_effects_are_unobserved_and_the_test_event_is_sent(judge):
+    report = judge("nameocean", "no dedupe", observer=None)
+    assert report.exit_code == 0 and "webhook.test" in report["control.accepted"].detail
+    assert {report[id].status for id in ("duplicate.replay", "duplicate.race", "failure.retry")} == {"unobserved"}
+
+
+def test_a_2xx_to_a_forgery_passes_only_if_seen_to_have_no_effect(judge):
+    for observer, status in ((None, "fail"), ("count", "pass")):
+        report = judge("nameocean", "silent discard", observer=observer, only=["signature.wrong_key"])
+        assert report["signature.wrong_key"].status == status
+
+
+def sees_only_the_control():
+    answers = itertools.chain([1], itertools.repeat(0))
+    return lambda event_id: next(answers)
+
+
+@pytest.mark.parametrize(
+    ("observer", "reason"),
+    [
+        (lambda event_id: 1 // 0, "ZeroDivisionError"),
+        (lambda event_id: None, "must return a count"),
+        (lambda event_id: 0, "had no effect"),
+        (lambda event_id: 1, "never sent"),
+        (sees_only_the_control(), "no longer sees"),
+    ],
+)
+def test_a_broken_observer_proves_nothing(judge, impatient, observer, reason):
+    result = judge("nameocean", observer=observer, only=["duplicate.replay"])["duplicate.replay"]
+    assert result.status == "unobserved" and reason in result.detail
+
+
+def test_a_counting_observer_cannot_fail_the_action(judge):
+    assert (
+        judge("nameocean", "swallows", observer="count", only=["failure.answer"])["failure.answer"].status
+        == "unobserved"
+    )
+
+
+def test_refusals_after_a_lockout_prove_nothing(judge):
+    report = judge("nameocean", "bans", only=["control.steady", "signature.near_miss", "time.stale"])
+    assert [check.status for check in report.checks] == ["pass", "fail", "unobserved", "unobserved"]
+
+
+def test_a_duplicate_behind_a_queue_is_seen(judge):
+    report = judge("nameocean", "queue", "slow", "no dedupe", only=["duplicate.replay"], observer="count")
+    assert report["duplicate.replay"].status == "fail"
+
+
+def test_a_run_stops_sending_at_its_time_limit(judge):
+    report = judge("nameocean", "slow", max_seconds=0.2, only=["body"])
+    assert report["body.unicode"].status == "unobserved" and "--max-time" in report["body.unicode"].detail
+
+
+def test_a_payload_function_makes_each_event(judge):
+    made = []
+
+    def payload(event_id):
+        made.append(event_id)
+        return {"type": "invoice.paid", "data": {"serial": len(made)}}
+
+    report = judge("stripe", payload=payload, only=["duplicate.retry", "duplicate.distinct", "body.unicode"])
+    assert {check.status for check in report.checks} == {"pass"}
+    assert made[0].encode() in report.checks[0].exchanges[0].request_body and len(set(made)) == len(made) > 5
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "schemas/profiles").glob("*.json")))
+def test_the_cases_as_data_agree_with_the_signer(name):
+    contract = shipped(name)
+    signer, seen = Signer(contract.profile, SECRET), set()
+    for _, case, request in requests_for(contract, SECRET):
+        try:
+            signer.verify(request.body, request.headers)
+            outcome = "accept"
+        except VerificationError:
+            outcome = "refuse"
+        assert outcome == case.expect, case.label
+        seen.add(outcome)
+    assert seen == {"accept", "refuse"}
+
+
+def test_the_manual_lists_every_check():
+    rows = [
+        line
+        for line in (ROOT / "docs/check-receiver.md").read_text().splitlines()
+        if "| must |" in line or "| should |" in line
+    ]
+    assert rows == [f"| `{check.id}` | {check.level} | {check.title} |" for check in CHECKS]
