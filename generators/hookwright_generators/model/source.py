@@ -1,5 +1,6 @@
 """What the three class generators share in writing source files."""
 
+import re
 import textwrap
 from dataclasses import dataclass
 
@@ -34,6 +35,7 @@ class Lookup:
     fallback: str | None  # the event that stands for every name that is not listed
     signed_id: Location | None
     signed_time: Location | None
+    signed_pieces: tuple[str, ...]  # "{id}", "{timestamp}", "{body}" and the text between them
 
     @property
     def type_header(self) -> Location | None:
@@ -62,10 +64,12 @@ def lookup(contract: Contract, model: Model) -> Lookup:
     names = [event.name for event in model.events]
     only = names[0] if len(contract.events) == 1 and not contract.fields.type else None
     profile = contract.profile
+    pieces = re.split(r"(\{\w+\})", profile.signature.signs) if profile else []
     return Lookup(
         contract.fields.type,
         contract.fields.subtype,
         ANY_TYPE if ANY_TYPE in names else only,
         profile.event.id[0] if profile and "{id}" in profile.signature.signs else None,
         profile.timestamp.at if profile and profile.timestamp else None,
+        tuple(piece for piece in pieces if piece and (piece != "{timestamp}" or (profile and profile.timestamp))),
     )

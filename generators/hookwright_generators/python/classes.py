@@ -1,0 +1,152 @@
+"""The classes of one module, spelled in Python."""
+
+import keyword
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from hookwright_generators.model import (
+    ANY,
+    Alias,
+    ArrayOf,
+    Declaration,
+    EventType,
+    Field,
+    MapOf,
+    Record,
+    Scalar,
+    TupleOf,
+    Type,
+    Union,
+)
+from hookwright_generators.model.names import Namespace, snake
+from hookwright_generators.model.source import comment_lines
+
+FROM_TYPING = ("Any", "Literal", "TypeAlias")
+FROM_RUNTIME = ("NO_EXTRA", "UNSET", "Event", "Key", "Model", "Unset", "ValueEvent")
+SCALARS = {"any": "Any", "null": "None", "boolean": "bool", "integer": "int", "number": "float", "string": "str"}
+# An attribute with one of these names would hide a method, or a type that the annotations beside it use.
+TAKEN = frozenset((*keyword.kwlist, *SCALARS.values(), "list", "dict", "tuple", "extra", "to_dict", "from_dict", "mro"))
+WIDTH = 100
+
+
+def literal(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"({', '.join(map(literal, value))}{',' if len(value) == 1 else ''})"
+    text = repr(value)
+    return f'"{text[1:-1]}"' if isinstance(value, str) and '"' not in value else text
+
+
+def escaped(text: str) -> str:
+    """Printable text, made safe between triple quotes."""
+    text = text.replace("\\", "\\\\")
+    return text.replace('"', '\\"') if '""' in text or text.endswith('"') else text
+
+
+def docstring(text: str, indent: str) -> str:
+    lines = [escaped(line) for line in comment_lines(text, WIDTH)]
+    if len(lines) < 2:
+        return f'{indent}"""{lines[0]}"""' if lines else ""
+    return indent + '"""' + "\n".join(line and indent + line for line in lines).lstrip() + f'\n{indent}"""'
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A class or an alias: its first line, and the paragraphs below it."""
+
+    head: str
+    paragraphs: list[str]
+
+
+class Module:
+    def __init__(
+        self, name: str, declarations: list[Declaration], homes: dict[Declaration, str], events: dict[Record, EventType]
+    ) -> None:
+        self._events = events
+        self._helpers: set[str] = set()
+        self._used: set[Declaration] = set()
+        self.blocks = [self._class(one) if isinstance(one, Record) else self._alias(one) for one in declarations]
+        self.from_typing = [helper for helper in FROM_TYPING if helper in self._helpers]
+        self.imports: dict[str, list[str]] = defaultdict(list)
+        self.imports["_model"] = [helper for helper in FROM_RUNTIME if helper in self._helpers]
+        for used in sorted(self._used, key=lambda one: one.name):
+            if homes[used] != name:
+                self.imports[homes[used]].append(used.name)
+
+    def _helper(self, name: str) -> str:
+        self._helpers.add(name)
+        return name
+
+    def _alias(self, alias: Alias) -> Block:
+        line = f"{alias.name}: {self._helper('TypeAlias')} = {self._spell(alias.type, '')}"
+        return Block(f"{line}\n{docstring(alias.description, '')}".rstrip(), [])
+
+    def _class(self, record: Record) -> Block:
+        event = self._events.get(record)
+        paragraphs = [docstring(record.description, "    ")]
+        if event:
+            paragraphs.append(f"    event_name = {literal(event.name)}")
+        kind = "Model" if not event else "ValueEvent" if event.value else "Event"
+        base = self._spell(record.base) if record.base else self._helper(kind)
+        if event and event.value:
+            paragraphs.append(f"    value: {self._spell(event.value)}")
+        names = self._attribute_names(record)
+        lines = [self._field(member, names[member.key]) for member in record.own_fields]
+        if record.extra not in (None, ANY):
+            lines.append(f"    extra: {self._spell(MapOf(record.extra or ANY))} = {self._helper('NO_EXTRA')}")
+        paragraphs.append("\n".join(lines))
+        return Block(f"class {record.name}({base}):", [text for text in paragraphs if text] or ["    pass"])
+
+    def _attribute_names(self, record: Record) -> dict[str, str]:
+        names = self._attribute_names(record.base) if record.base else {}
+        taken = TAKEN | {"event_name"} if record in self._events or record.base in self._events else TAKEN
+        namespace = Namespace((*taken, *names.values()))
+        wanted = {member.key: _attribute(member.key, taken) for member in record.fields if member.key not in names}
+        # A key that is already a good name keeps it.
+        for key in sorted(wanted, key=lambda key: (wanted[key] != key, key)):
+            names[key] = namespace.claim(wanted[key], wanted[key] + "_", identity=key)
+        return names
+
+    def _field(self, member: Field, name: str) -> str:
+        annotation, default = self._spell(member.type), ""
+        if not member.required:
+            annotation += "" if member.type == ANY else f" | {self._helper('Unset')}"
+            default = self._helper("UNSET")
+        elif isinstance(member.type, Scalar) and len(member.type.values) == 1:
+            default = literal(member.type.values[0])
+        if name != member.key:
+            default = f"{self._helper('Key')}({literal(member.key)}{default and f', default={default}'})"
+        line = f"    {name}: {annotation}{default and f' = {default}'}"
+        description = f"Deprecated. {member.description}" if member.deprecated else member.description
+        return f"{line}\n{docstring(description, '    ')}".rstrip() if description else line
+
+    def _spell(self, type_: Type, indent: str = "    ") -> str:
+        match type_:
+            case Scalar(kind, ()):
+                return self._helper(SCALARS[kind])
+            case Scalar(kind, values):
+                listed = ", ".join(map(literal, values))
+                if len(values) > 1 and len(listed) > 70:
+                    listed = "".join(f"\n{indent}    {literal(value)}," for value in values) + f"\n{indent}"
+                # A sender may add to an enum, so its type admits other values.
+                return f"{self._helper('Literal')}[{listed}]" + (f" | {SCALARS[kind]}" if len(values) > 1 else "")
+            case ArrayOf(item):
+                return f"list[{self._spell(item, indent)}]"
+            case MapOf(value):
+                return f"dict[str, {self._spell(value, indent)}]"
+            case TupleOf(items):
+                return f"tuple[{', '.join(self._spell(item, indent) for item in items)}]"
+            case Union(members):
+                return " | ".join(self._spell(member, indent) for member in members)
+            case _:
+                self._used.add(type_)
+                return type_.name
+
+
+def _attribute(key: str, taken: frozenset[str]) -> str:
+    name = snake(key)
+    if key.startswith("_"):
+        return "_" + name
+    if not name.isidentifier():
+        return "n_" + name
+    return name + "_" if name in taken else name
