@@ -1,0 +1,59 @@
+"""`hookwright init`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hookwright.cli.options import DEFAULT_SCHEMA, FILE, given_secrets, secret_option
+from hookwright.contract import Profile, load_profile, shipped
+from hookwright.drafting import draft_contract
+from hookwright.drafting.starter import starter_for
+from hookwright.errors import HookwrightError
+from hookwright.files import read_bytes, read_text, write_files
+from hookwright.recording import parse_recording
+from hookwright.text import printable
+
+
+@click.command()
+@click.option("--profile", metavar="NAME|FILE", help="The signing and retry protocol to start from.")
+@click.option("--from", "recording", type=FILE, help="Draft it from a recording, and the secret if one is given.")
+@click.option("--out", type=FILE, default=DEFAULT_SCHEMA, show_default=True, help="Never overwritten.")
+@secret_option
+def init(profile: str | None, recording: Path | None, out: Path, secret_file: Path | None) -> None:
+    """Write a contract: a small starter, or a draft from real traffic. It never prompts.
+
+    \b
+    Examples:
+      hookwright init
+      hookwright init --profile standard-webhooks
+      hookwright init --from traffic.jsonl
+    """
+    if out.exists():
+        raise HookwrightError(f"{out} already exists. Move it, or choose another name with --out.")
+    known = _named(profile) if profile else None
+    notes = []
+    if recording:
+        requests = list(parse_recording(read_bytes(recording), recording).values())
+        draft = draft_contract(requests, given_secrets(secret_file), str(recording), known)
+        text = _pretty(draft.schema)
+        notes = ["Found:", *(f"  {line}" for line in draft.found)] if draft.found else []
+        notes += ["Could not infer:", *(f"  {line}" for line in draft.unknown)] if draft.unknown else []
+    elif known and profile not in shipped.contract_files():
+        text = _pretty(starter_for(*known))
+    else:
+        text = read_text(shipped.contract_files()[profile] if profile else shipped.FOLDER / shipped.CONTRACT_FILE)
+    write_files({out: text})
+    schema = "" if str(out) == DEFAULT_SCHEMA else f" -s {out}"
+    for line in (f"Wrote {out}.", *notes, f"Next: edit its events, then try `hookwright samples{schema}`."):
+        click.echo(printable(line))
+
+
+def _named(source: str) -> tuple[Profile, dict[str, Any]]:
+    profile = load_profile(source)
+    return profile, {"extends": source} if source in shipped.profile_files() else dict(profile.data)
+
+
+def _pretty(schema: dict[str, Any]) -> str:
+    return json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
