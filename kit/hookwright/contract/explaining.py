@@ -123,7 +123,10 @@ def _closest(branches: list[list[_Miss]], steps: Steps) -> list[_Miss]:
         first = next((m for misses in ranked for m in misses if m.keyword == "type" and m.steps == steps), None)
         return [first._replace(detail=kinds)] if first else ranked[0]
     rivals = [misses for misses in ranked if not distance(misses)[0]]
-    return [_widened(miss, rivals) for miss in ranked[0]]
+    misses = [_widened(miss, rivals) for miss in ranked[0]]
+    # A tag that no branch takes is the whole story: there is no telling which branch's other faults would apply.
+    stray = [m for m in misses if m.steps in contested and all(any(o.steps == m.steps for o in r) for r in rivals)]
+    return stray or misses
 
 
 def _widened(miss: _Miss, rivals: list[list[_Miss]]) -> _Miss:

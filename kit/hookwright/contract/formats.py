@@ -59,6 +59,7 @@ def _uri(more: str = "", *, relative: bool = False) -> str:
 
 _POINTER = "(?:/(?:[^~/]|~[01])*)*"
 _VARIABLE = rf"(?:[A-Za-z0-9_]|{_ESCAPE})(?:\.?(?:[A-Za-z0-9_]|{_ESCAPE}))*(?::[1-9][0-9]{{0,3}}|\*)?"
+_LITERAL = r'[^\x00-\x20\x7f"%<>\\^`{|}]'
 _SHORT = r"(?![\s\S]{254})"
 
 # Format → the expression, without anchors
@@ -77,7 +78,7 @@ FORMATS = {
     "uri-reference": _uri(relative=True),
     "iri": _uri("|" + _WIDE),
     "iri-reference": _uri("|" + _WIDE, relative=True),
-    "uri-template": rf"""(?:[^\x00-\x20\x7f"%<>\\^`{{|}}]|{_ESCAPE}|\{{[+#./;?&=,!@|]?{_VARIABLE}(?:,{_VARIABLE})*\}})*""",
+    "uri-template": rf"""(?:{_LITERAL}|{_ESCAPE}|\{{[+#./;?&=,!@|]?{_VARIABLE}(?:,{_VARIABLE})*\}})*""",
     "uuid": f"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}",
     "json-pointer": _POINTER,
     "relative-json-pointer": f"(?:0|[1-9][0-9]*)(?:#|{_POINTER})",

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from hookwright.contract import pointer
@@ -29,6 +30,7 @@ class Ambiguous(Exception):
         self.pointers = [pointer.join(path) for path in paths]
 
 
+@lru_cache(maxsize=4096)
 def squashed(name: object) -> str:
     """A name without case or punctuation."""
     return re.sub(r"[\W_]+", "", str(name).lower())
@@ -126,9 +128,9 @@ class Inference:
         for name, member in schema.get("properties", {}).items() if depth else ():
             if isinstance(member, bool):
                 continue
-            if "string" in member.get("type", "") or "$ref" in member:
-                if _NAMES.get(squashed(name), _PLAIN) >= _LIKELY and not self._is_object(member):
-                    found[name,] = None
+            may_be_text = "string" in member.get("type", "") or "$ref" in member
+            if may_be_text and _NAMES.get(squashed(name), _PLAIN) >= _LIKELY and not self._is_object(member):
+                found[name,] = None
             if not _LEADS_ON.isdisjoint(member):
                 for path in self._paths(member, depth - 1):
                     # Deep down only telling names count, or every enum of a large schema would.

@@ -88,10 +88,10 @@ def _contract(
         ) from None
     if source.root is not None:
         return replace(contract, fields=fields, events=events)
-    if at := body_path(fields.type):
-        # A file that another extends is an event too if it has a type of its own.
-        if typed := [base for base in source.bases if len(discovery.tags.values(base.schema, at) or ()) == 1]:
-            fields, events = discovery.discover([*source.entries, *typed], fields)
+    # A file that another extends is an event too if it has a type of its own.
+    at = body_path(fields.type)
+    if typed := [base for base in source.bases if at and len(discovery.tags.values(base.schema, at) or ()) == 1]:
+        fields, events = discovery.discover([*source.entries, *typed], fields)
     root = any_of([event.schema for event in events])
     definitions = reachable(root, source.definitions)
     return replace(contract, fields=fields, events=events, root=root, definitions=definitions)
@@ -108,7 +108,8 @@ def _locate(schema: str | Path) -> tuple[Path, str | None]:
             f" For that vendor's protocol alone, use --profile {schema}." if schema in shipped.profile_files() else ""
         )
         raise ContractError(
-            f"{schema}: no such file, folder or shipped contract ({', '.join(known)}).{suggestion(str(schema), known)}{hint}"
+            f"{schema}: no such file, folder or shipped contract ({', '.join(known)})."
+            f"{suggestion(str(schema), known)}{hint}"
         )
     return path, None
 

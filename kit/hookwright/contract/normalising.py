@@ -18,7 +18,6 @@ from hookwright.contract.walk import (
     UNIONS,
     Schema,
     ref_name,
-    ref_to,
 )
 from hookwright.text import shorten
 
@@ -232,9 +231,6 @@ class Normaliser:
                     wanted = values.get(name, implied)
                     if wanted and (own is None or not own.keys() <= set(wanted)):
                         branches[index] = pinned(branch, (key,), wanted)
-
-    def reference(self, place: Place) -> Schema:
-        return ref_to(self.define(place))
 
 
 def _or_null(schema: dict[str, Any]) -> Schema:

@@ -87,7 +87,8 @@ def check_cycles(definitions: Definitions, origins: Mapping[str, Place]) -> None
         if name in trail:
             cycle = " → ".join([*trail[trail.index(name) :], name])
             raise origins[name].error(
-                f"reference cycle: {shorten(cycle, 200)}. A schema may refer to itself only inside a property or an item."
+                f"reference cycle: {shorten(cycle, 200)}. "
+                "A schema may refer to itself only inside a property or an item."
             )
         if name not in measured:
             inner = [(MAX_CHAIN, 0)]

@@ -85,9 +85,9 @@ class Tags:
             if (narrowed := self._narrow(target, path, value)) is not target:
                 del result["$ref"]
                 extra.append(narrowed)
-        if (member := schema.get("properties", {}).get(path[0])) is not None:
-            if (narrowed := self._narrow(member, path[1:], value)) is not member:
-                result["properties"] = {**schema["properties"], path[0]: narrowed}
+        member = schema.get("properties", {}).get(path[0], True)
+        if (narrowed := self._narrow(member, path[1:], value)) is not member:
+            result["properties"] = {**schema["properties"], path[0]: narrowed}
         for union in UNIONS:
             if union in schema and (index := self._index(schema[union], path)).keys() != {None}:
                 chosen = [schema[union][at] for at in index.get(value) or index.get(None, [])]

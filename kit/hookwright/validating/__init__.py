@@ -1,0 +1,1 @@
+"""Validating files of payloads: reading them, judging each, and reporting."""
