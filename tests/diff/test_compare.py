@@ -97,6 +97,12 @@ def test_a_safe_change(tmp_path, case):
     assert [change for change in changes(tmp_path, *map(event, SAFE[case])) if change.verdict != "safe"] == []
 
 
+def test_a_wider_integer_format_breaks_classes_though_no_validator_sees_it(tmp_path):
+    old, new = (event(WHOLE | {"format": name}) for name in ("int32", "int64"))
+    assert summary(changes(tmp_path, old, new)) == [("breaking", "/data")]
+    assert summary(changes(tmp_path, new, old)) == [("safe", "/data")]
+
+
 def test_it_says_when_it_cannot_tell(tmp_path):
     old, new = (event(TEXT | {"pattern": pattern}) for pattern in (r"^(a+)\1$", r"^(a+)\1\1\1$"))
     assert summary(changes(tmp_path, old, new)) == [("unknown", "/data")]

@@ -15,6 +15,8 @@ from tests.support import HOOKWRIGHT, ROOT
 TEXT = {"type": "string"}
 PROFILES = sorted(path.stem for path in (ROOT / "schemas/profiles").glob("*.json"))
 VENDORS = ["github/schema.json", "adyen/openapi.json", "clerk/openapi.json", "resend/openapi.json"]
+# GitHub's schema closes this event's `location` to all fields, and then requires two.
+UNSATISFIABLE = "secret_scanning_alert_location.created"
 
 
 def record(**properties):
@@ -23,6 +25,10 @@ def record(**properties):
 
 def assert_all_valid(contract):
     for one in contract.events:
+        if one.name == UNSATISFIABLE:
+            with pytest.raises(NoSample, match="at /location/type, the field is required, and"):
+                sample(contract, one.name)
+            continue
         for variant in ("typical", "minimal", "full"):
             assert contract.validate(sample(contract, one.name, variant=variant), one.name) == []
 

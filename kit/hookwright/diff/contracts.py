@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from hookwright.contract import ANY_TYPE, Contract, Event, Schema, pointer
 from hookwright.contract.algebra import identity
+from hookwright.contract.merge import intersect
 from hookwright.diff.changes import VERDICTS, Change
 from hookwright.diff.examples import Examples
 from hookwright.diff.protocol import compare_protocols
 from hookwright.diff.schemas import Comparison, Finding, Step
-from hookwright.samples.events import free_name
+from hookwright.samples.events import free_name, naming
 from hookwright.samples.search import plans_of
 
 _EVENTS_TRIED = 3  # for an example of a change that many events share
@@ -56,10 +57,11 @@ class _Payloads:
     def _compare_event(self, sent_as: str, name: str, old: Event, new: Event) -> None:
         found, subtle, dropped = self._walk(old.schema, new.schema)
         # A type that leaves an enum shared by several events is a change to the list of events, not to this one.
-        naming = {at.body for at in (*self.new.fields.type, *self.new.fields.subtype)}
-        found = [(path, finding) for path, finding in found if finding.key or _place(path) not in naming]
+        names_at = {at.body for at in (*self.new.fields.type, *self.new.fields.subtype)}
+        found = [(path, finding) for path, finding in found if finding.key or _place(path) not in names_at]
+        sent = intersect(new.schema, naming(self.new, sent_as) if name != ANY_TYPE else True)
         suspect = any(finding.refused is not None for _, finding in found)
-        proven = (subtle or suspect) and self.schemas.old.covers(old.schema, self.schemas.new, new.schema)
+        proven = (subtle or suspect) and self.schemas.old.covers(old.schema, self.schemas.new, sent)
         if subtle and not (suspect or proven or dropped):
             found.append(((), Finding("its branches or rules combine differently", old.schema)))
         for path, finding in found:
@@ -70,7 +72,7 @@ class _Payloads:
             if finding.refused is None or change.example:
                 continue
             sure = finding.certain and all(step.key is not None for step in path)
-            if proven and not (sure and finding.message.startswith("format")):
+            if proven and not finding.unchecked:
                 continue
             if len(change.events) <= _EVENTS_TRIED or change.verdict == "safe":
                 change.example = self.examples.find(new, sent_as, path, finding)

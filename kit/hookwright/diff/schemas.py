@@ -53,6 +53,7 @@ class Finding:
     certain: bool = False  # it breaks receivers even if no payload is found to show it
     key: str | None = None  # the property that it is about
     hint: Schema = True  # narrows the search for such a value
+    unchecked: bool = False  # validators take no notice of the rule, so no proof can clear it
 
 
 @dataclass(slots=True)
@@ -141,7 +142,7 @@ class Comparison:
             if name == "format" and lost and not _is_checked(self.old, lost[0]) and allowed_values(new) is None:
                 # No validator refuses it, but classes generated for int32 cannot hold an int64.
                 widened = (lost[0][name], gained and gained[0][name]) in (("int32", "int64"), ("float", "double"))
-                yield Finding(message, rule, certain=True) if widened else Finding(message)
+                yield Finding(message, rule, certain=True, unchecked=True) if widened else Finding(message)
             elif not lost or self.old.covers(rule, self.new, scalars) or self.old.covers(rule, self.new, new):
                 yield Finding(message)
             else:

@@ -29,6 +29,7 @@ _TRICKY = {
     *("oneOf", "anyOf", "allOf", "not", "if", "dependentSchemas", "dependentRequired", "multipleOf"),
     *("contains", "propertyNames", "unevaluatedProperties", "unevaluatedItems"),
 }
+_TEXT_ONLY = {"type", "format", "title", "description"}
 _NOT_CONSTRAINTS = {"type", "enum", "const", "title", "description", "default", "examples", "example", "deprecated"}
 
 
@@ -59,6 +60,8 @@ class Plan:
         named = type_names(flat)
         self.typed = named is not None
         self.kinds = sorted(named, key="null".__eq__) if named is not None else _likely_kinds(flat)
+        # Most fields are strings with no rule but perhaps a format, and are made without further thought.
+        self.plain_text = self.kinds == ["string"] and not self.examples and _TEXT_ONLY.issuperset(flat)
 
     def fits(self, value: Any) -> bool:
         return self.plans.algebra.fits(self.schema, value)

@@ -21,6 +21,8 @@ _SENTENCES = (
 )
 _PEOPLE = re.compile("user|author|committer|sender|owner|customer|person|member|contact|pusher|assignee|holder|actor")
 
+_SELDOM_TRUE = re.compile("disabled|deleted|archived|locked|banned|suspended|admin|draft|live")
+
 
 class Subject:
     """Who and when one object is about, so that its name, login, address and times agree."""
@@ -59,8 +61,13 @@ class Subject:
         return time.strftime(form, time.gmtime(self.moment(name)))
 
     def url(self, name: str) -> str:
-        leaf = name.removesuffix("url").replace("_", "-").strip("-")
-        return f"https://example.com/{self.word}" + (f"/{leaf}" if leaf and leaf.isascii() else "")
+        return f"https://example.com/{self.word}{_leaf(name)}"
+
+
+@lru_cache(maxsize=1024)
+def _leaf(name: str) -> str:
+    leaf = name.removesuffix("url").replace("_", "-").strip("-")
+    return f"/{leaf}" if leaf and leaf.isascii() else ""
 
 
 Text = Callable[[Subject, str], str]
@@ -112,7 +119,7 @@ _TEXTS: tuple[tuple[str, Text], ...] = (
     ("first_name|given_name", lambda s, _: s.first),
     ("last_name|family_name|surname", lambda s, _: s.last),
     ("login|username|user_name|handle|nickname", lambda s, _: s.login),
-    (f"(?:{_PEOPLE.pattern}|cardholder)[/_](?:full_|display_)?name", lambda s, _: f"{s.first} {s.last}"),
+    (f"(?:{_PEOPLE.pattern}|cardholder)s?[/_](?:full_|display_)?name", lambda s, _: f"{s.first} {s.last}"),
     ("company|(?:company|organization)[/_]name", lambda s, _: f"{s.word.title()} Example Ltd"),
     ("filename|file_name|file", lambda s, _: f"{s.word}.pdf"),
     ("path", lambda s, _: f"docs/{s.word}.md"),
@@ -173,8 +180,7 @@ def number(subject: Subject, place: str) -> int:
 
 
 def flag(subject: Subject, place: str) -> bool:
-    unusual = re.search("disabled|deleted|archived|locked|banned|suspended|admin|draft|live", place)
-    return not unusual and subject.random.random() < 0.5
+    return not _SELDOM_TRUE.search(place) and subject.random.random() < 0.5
 
 
 @lru_cache(maxsize=8192)
@@ -199,7 +205,7 @@ def _ends_with(ends: str, place: str) -> bool:
 
 @lru_cache(maxsize=128)
 def _ending(ends: str) -> re.Pattern[str]:
-    return re.compile(f"[/_](?:{ends})s?$")
+    return re.compile(f"(?:^|[/_])(?:{ends})s?$")
 
 
 def _snake_case(place: str) -> str:

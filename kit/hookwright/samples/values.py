@@ -118,7 +118,8 @@ class Maker:
             if not self.wild:  # the last is tried first
                 spare = self._spare()
                 choices.sort(key=lambda choice: self._appeal(choice, spare))
-            pending += [choice for choice in choices if not choice.hopeless]
+            # If all are lost, one is kept so that building it can say why.
+            pending += [choice for choice in choices if not choice.hopeless] or ([] if pending else choices[:1])
 
     def _appeal(self, choice: Plan, spare: bool) -> int:
         if choice.kinds == ["null"] or choice.values == [None]:
@@ -200,12 +201,17 @@ class Maker:
             raise Stuck("its maxProperties leaves no room for what it requires")
         result: dict[str, Any] = {}
         for name, member, required in plan.members:
-            if required or (room > 0 and self._wants(member) and self._may_name(plan, name)):
+            if required and member.plain_text and not (self.careful or self.wild):
+                self.steps -= 1
+                result[name] = plausible.text(subject, prefix + name, member.flat.get("format"))
+            elif required or (room > 0 and self._wants(member) and self._may_name(plan, name)):
                 try:
                     result[name] = self.make(member, prefix + name, subject)
                     room -= not required
                 except Stuck as error:
                     if required:
+                        if member.schema is False:
+                            error.reason = "the field is required, and `additionalProperties` or `false` forbids it"
                         raise error.under(name) from None
         is_map = "patternProperties" in flat or (not plan.members and flat.get("additionalProperties"))
         wanted = max(least, len(result) + bool((is_map or self.wild) and room > 0 and self._spare()))
