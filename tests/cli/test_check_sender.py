@@ -12,6 +12,7 @@ import requests
 
 from hookwright.conformance.sender import SenderRun, server
 from hookwright.contract import load_contract
+from hookwright.errors import HookwrightError
 from hookwright.outgoing import encode, request_headers
 from hookwright.samples.events import fresh_message
 from hookwright.signing import Signer
@@ -110,6 +111,25 @@ def test_by_hand_it_prints_an_endpoint_prompts_and_reports_on_ctrl_c(tmp_path):
     assert process.returncode == 0
     assert re.search(r"pass +signature", rest) and re.search(r"unobserved +retry.limit", rest)
     assert secret not in rest + (tmp_path / "r.html").read_text()
+
+
+def test_a_trigger_that_sends_to_every_url_so_far_is_told_so():
+    contract, urls = load_contract(None, "standard-webhooks"), []
+
+    def fan_out(url, secret):
+        urls.append(url)
+        body = encode(fresh_message(contract).payload)
+        headers = request_headers(Signer(contract.profile, secret), body, event_id=url, name="a.b")
+        for target in (url, urls[0]) if urls[1:] else urls:
+            requests.post(target, body, headers=headers, timeout=30)
+
+    with (
+        SenderRun(contract, fan_out, wait=60, checks=["retry.statuses"]) as run,
+        pytest.raises(HookwrightError) as caught,
+    ):
+        run.watch()
+        run.report()
+    assert "its own $HOOKWRIGHT_URL only" in str(caught.value)
 
 
 def test_a_handshake_is_answered_and_is_no_event():

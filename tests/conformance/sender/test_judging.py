@@ -17,7 +17,9 @@ SIGNATURE = "X-NameOcean-Signature"
 def contracts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("contracts")
     found = {name: short_contract(folder, name) for name in (NO, TG, SW, "svix", "slack")}
-    return found | {"github": load_contract(None, "github")}
+    own = {"extends": "stripe", "compact_json": True, "max_body": 2000, "retry": {"span": 6, "statuses": ["5xx"]}}
+    (folder / "own.json").write_text(json.dumps(own))
+    return found | {"own": load_contract(None, str(folder / "own.json")), "github": load_contract(None, "github")}
 
 
 def retries(code):
@@ -67,6 +69,9 @@ BROKEN = [
     ("request.form", "fail", NO, {"tamper": lambda m, attempt, number: setattr(attempt, "method", "PUT")}),
     ("request.form", "fail", SW, {"body": lambda m, number: b"type=a.b"}),
     ("request.form", "fail", NO, {"body": lambda m, number: b"\xef\xbb\xbf" + encode(m.message.payload)}),
+    ("request.form", "fail", "own", {"body": lambda m, number: json.dumps(m.message.payload).encode()}),
+    ("request.form", "fail", "own", payload(padding="x" * 2000)),
+    ("retry.limit", "fail", "own", {"delays": lambda m: [3] * 5}),
     ("request.secret", "fail", NO, header("X-Token", "{secret}")),
     ("signature", "fail", NO, {"tamper": respace}),
     ("signature", "fail", SW, header("webhook-signature", None, on=4)),
@@ -167,6 +172,12 @@ def test_no_shipped_profile_accuses_a_correct_sender(name, mode):
     results = verdicts(Model(load_contract(None, name)), wait=120, mode=mode)
     assert findings(results) == {}
     assert (results["signature"].status, results["payload"].status) == ("pass", "skip")
+
+
+def test_a_sender_that_keeps_to_a_span_holds(contracts):
+    results = verdicts(Model(contracts["own"], **payload(text='white space and a " in a string')))
+    assert {r.status for r in results.values()} == {"pass", "skip"}
+    assert results["retry.limit"].status == "pass"
 
 
 def test_what_does_not_fit_the_wait_is_unobserved():

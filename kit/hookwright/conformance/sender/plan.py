@@ -41,8 +41,8 @@ class _Planner:
         # Where no status is known to be retried, a dropped connection still is.
         unnamed = Answer.drop() if retry.delays else Answer(500)
         self.failure = next(iter(self.of_kind("retry")), unnamed)
-        room = wait - min(wait / 3, 10)  # the rest is for the triggers to start
-        self.retries = sum(total * 1.25 <= room for total in accumulate(retry.delays or ()))
+        self.room = wait - min(wait / 3, 10)  # the rest is for the triggers to start
+        self.retries = sum(total * 1.25 <= self.room for total in accumulate(retry.delays or ()))
 
     def of_kind(self, kind: str) -> list[Answer]:
         return [answer for answer in self.answers if kind_of(self.profile, answer) == kind]
@@ -64,7 +64,9 @@ class _Planner:
     def exhausting(self) -> Iterator[Scenario]:
         delays = self.profile.retry.delays
         if delays is None:
-            yield self.once(self.failure)
+            span = self.profile.retry.span
+            fits = span is not None and span * 1.25 <= self.room
+            yield Scenario(ALWAYS_FAILING, (self.failure,)) if fits else self.once(self.failure)
             return
         yield Scenario(ALWAYS_FAILING, (self.failure,))
         if self.wants("retry.limit", "deadline.patient") and not self.by_hand and 0 < self.retries == len(delays):

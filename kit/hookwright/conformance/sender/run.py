@@ -115,6 +115,7 @@ class SenderRun:
             with self._server.lock:
                 record.now = self._server.now()
                 progress = self._progress()
+                self._require_separate_urls()
             on_progress(progress)
             if progress.finished == progress.total or record.now >= self._deadline or self._control_is_missing():
                 return
@@ -275,9 +276,12 @@ class SenderRun:
                 + "\nIt must send one event to $HOOKWRIGHT_URL, signed with $HOOKWRIGHT_SECRET."
                 + ("" if running.error else " If it is only slow, raise --wait.")
             )
+
+    def _require_separate_urls(self) -> None:
+        """Scripts mean nothing if each URL gets the events of all."""
+        control, *others = self._planned
         keys = set(map(self._key, control.attempts))
-        elsewhere = {self._key(attempt) for other in self._planned[1:] for attempt in other.attempts}
-        if len(keys & elsewhere) > 2 and len(keys) == len(control.attempts):
+        if len(keys) > 2 and len(keys & {self._key(attempt) for other in others for attempt in other.attempts}) > 2:
             raise HookwrightError(
                 "the first trigger's URL also got the events of later ones. Each run of the trigger must send its "
                 "event to its own $HOOKWRIGHT_URL only: give each a database, account or owner of its own."

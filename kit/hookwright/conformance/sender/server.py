@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-import select
+import selectors
 import socket
 import threading
 import time
@@ -200,7 +200,9 @@ class ScriptedReceiver(HTTPServerBase):
 
 
 def _closed(connection: socket.socket, seconds: float) -> bool:
-    return bool(select.select([connection], [], [], seconds)[0]) and not connection.recv(2**16)
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection, selectors.EVENT_READ)
+        return bool(selector.select(seconds)) and not connection.recv(2**16)
 
 
 def _body(status: int) -> bytes:

@@ -46,7 +46,8 @@ class Timing:
         kind = self.kind(step)
         if self.spent(step) or kind in ("success", "final", "stop"):
             return "stop"
-        return "either" if kind == "unknown" else "retry"
+        # With no declared delays, any retry may be the last.
+        return "either" if kind == "unknown" or (self.delays is None and step.index) else "retry"
 
     def latest(self, delay: float) -> float:
         return delay * (1 + JITTER) + SLACK + self.noise

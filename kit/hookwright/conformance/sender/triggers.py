@@ -8,6 +8,7 @@ import subprocess
 import threading
 from collections.abc import Callable, Coroutine
 
+from hookwright.errors import HookwrightError
 from hookwright.text import printable
 
 Trigger = str | Callable[[str, str], object]  # a shell command, or a function of the URL and the secret
@@ -95,7 +96,12 @@ class Command:
 
 
 def start(trigger: Trigger, url: str, secret: str) -> Call | Command:
-    return Command(trigger, url, secret) if isinstance(trigger, str) else Call(trigger, url, secret)
+    if not isinstance(trigger, str):
+        return Call(trigger, url, secret)
+    try:
+        return Command(trigger, url, secret)
+    except (OSError, ValueError) as error:
+        raise HookwrightError(f"cannot start the trigger: {error}. Check the command and the secret.") from None
 
 
 def last_words(output: str) -> str:

@@ -20,6 +20,7 @@ from hookwright.text import counted
 USUAL_WINDOW = 300.0
 NOTABLE_SKEW = 30.0
 MIN_SEARCHED_SECRET = 12  # a shorter one could be in a payload by chance
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
 
 
 @check(
@@ -74,6 +75,8 @@ def _form_faults(case: Case, attempt: Attempt) -> Iterator[str]:
         yield f"The body is not JSON: its Content-Encoding is {encoding!r}." if encoding else "The body is not JSON."
     elif (encoding := json.detect_encoding(attempt.body)) != "utf-8":
         yield "The body starts with a byte order mark." if encoding == "utf-8-sig" else f"The body is in {encoding}."
+    elif case.profile.compact_json and re.search(rb"\s", _JSON_STRING.sub(b"", attempt.body)):
+        yield "The JSON has white space, and the profile says that it is compact."
     if case.profile.max_body and len(attempt.body) > case.profile.max_body:
         yield f"The body has {len(attempt.body):,} bytes; the profile allows {case.profile.max_body:,}."
 

@@ -71,7 +71,7 @@ def must_retry(case: Case, kind: Kind, wanted: Callable[[Answer], bool] = lambda
         for step in steps
         if not timing.spent(step) and not step.delivery.followed and (step.retry or step.index != ran_out)
     ]
-    if missing := [step for step in steps if timing.missing(step)]:
+    if missing := [step for step in steps if timing.expected(step) == "retry" and timing.missing(step)]:
         watched = min(timing.gap(step) for step in missing)
         detail = f"No retry followed {listing(step.answer for step in missing)} in {watched:.0f} s watched."
         return Verdict("fail", detail, [step.attempt for step in missing])
@@ -229,7 +229,8 @@ def retry_delays(case: Case) -> Verdict:
 def retry_limit(case: Case) -> Verdict:
     timing = case.timing
     if timing.delays is None:
-        return skip("The profile declares no delays.")
+        span = case.profile.retry.span
+        return skip("The profile declares no delays.") if span is None else _within_span(case, span)
     limit = len(timing.delays) + 1
     declared = f"the contract says {counted(limit, 'attempt')}"
     last = [step for step in case.steps if step.index == limit - 1]
@@ -254,6 +255,18 @@ def retry_limit(case: Case) -> Verdict:
     watched = min(timing.gap(step) for step in quiet)
     detail = f"A failing event got {counted(limit, 'attempt')}, then none in {watched:.0f} s watched."
     return Verdict("pass", detail, quiet[0].delivery.attempts)
+
+
+def _within_span(case: Case, span: float) -> Verdict:
+    failing, latest = case.record.find(ALWAYS_FAILING), case.timing.latest(span)
+    if failing and failing.attempts:
+        first, last = failing.attempts[0], failing.attempts[-1]
+        seen = f"The last attempt came {last.at - first.at:.0f} s after the first; the contract says {span:g} s."
+        if last.at - first.at > latest:
+            return Verdict("fail", seen, [last, first])
+        if case.record.now - first.at > latest + span / 2:
+            return Verdict("pass", seen, failing.attempts)
+    return Verdict("unobserved", "The end of the schedule was not seen in the time watched.")
 
 
 @check(
