@@ -34,9 +34,10 @@ def profile_from_block(block: Any, name: str, source: str) -> Profile:
     if base is not None and (not isinstance(base, str) or base not in shipped.profile_files()):
         raise ContractError(f"{source}: /extends: {_unknown(str(base))}")
     data = _resolved(block)
-    if block.keys() != {"extends"}:
-        _check(data, source)
-    return Profile.from_data(base or name, data)
+    if block.keys() == {"extends"}:
+        return Profile.from_data(base or name, data)
+    _check(data, source)
+    return Profile.from_data(name, data)
 
 
 def _unknown(name: str) -> str:
