@@ -1,9 +1,9 @@
 """Questions about the parts of a schema: what fits one, what it contains, what its opposite is."""
 
-from collections.abc import Callable
 from typing import Any
 
 from hookwright.contract.merge import Flat, flatten
+from hookwright.contract.validation import Checker
 from hookwright.contract.walk import Schema, ref_name, references
 
 _MAX_CACHED = 200_000
@@ -25,7 +25,8 @@ class Algebra:
     def __init__(self, definitions: dict[str, Schema]) -> None:
         self.definitions = definitions
         self._flat: dict[Any, tuple[Schema, Flat]] = {}
-        self._checks: dict[Any, tuple[Schema, Callable[[Any], bool]]] = {}
+        self._checker = Checker(definitions)
+        self._first: dict[Any, Schema] = {}  # so that like intersections are compiled once
         self._references: dict[str, set[str]] = {}
 
     def flat(self, schema: Schema) -> Flat:
@@ -36,13 +37,7 @@ class Algebra:
 
     def fits(self, schema: Schema, value: Any) -> bool:
         """Whether a value is valid, formats included."""
-        key = identity(schema)
-        if (found := self._checks.get(key)) is None:
-            import jsonschema_rs
-
-            validator = jsonschema_rs.Draft202012Validator(self._standalone(schema), validate_formats=True)
-            found = _remember(self._checks, key, (schema, validator.is_valid))
-        return found[1](value)
+        return self._checker.is_valid(self._first.setdefault(identity(schema), schema), value)
 
     def reachable(self, schema: Schema) -> set[str]:
         """The names of all definitions that a schema needs."""

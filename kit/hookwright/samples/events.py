@@ -11,7 +11,7 @@ from hookwright.contract import ANY_TYPE, Contract, Event, Schema, pointer
 from hookwright.contract.merge import holding, intersect
 from hookwright.errors import ContractError
 from hookwright.samples.ids import faults_of, field_plan, give_id, try_put
-from hookwright.samples.search import find_value, plans_of
+from hookwright.samples.search import accepts, find_value, plans_of
 from hookwright.samples.values import Stuck, Variant
 from hookwright.text import printable, shorten
 
@@ -37,7 +37,13 @@ def sample(contract: Contract, name: str | None = None, *, seed: int = 0, varian
     random = Random(f"{seed} {name}".encode(errors="replace"))
     if not contract.events or (name == contract.fields.test and contract.find(name) is None):
         return bare_payload(contract, name, random)
-    payload = valid_payload(contract, contract.event(name), name, random, variant)
+    event = contract.event(name)
+    # A document's own examples come first, one for each of the first seeds.
+    given = [one for one in event.examples if contract.name_of(one) in (None, name) and accepts(contract, name, one)]
+    if variant == "typical" and 0 <= seed < len(given):
+        payload = copy.deepcopy(given[seed])
+    else:
+        payload = valid_payload(contract, event, name, random, variant)
     give_id(contract, name, payload, random, set())  # or a receiver would take all samples for one event
     return payload
 
@@ -96,7 +102,7 @@ def valid_payload(
     plans = plans_of(contract)
 
     def objection(payload: Any) -> Stuck | None:
-        if faults := contract.validate(payload, name):
+        if not accepts(contract, name, payload) and (faults := contract.validate(payload, name)):
             return Stuck(faults[0].message, pointer.split(faults[0].pointer))
         return None if also is True or plans.algebra.fits(also, payload) else Stuck("it is not the one asked for")
 

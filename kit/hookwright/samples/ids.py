@@ -11,7 +11,7 @@ from hookwright.samples.patterns import from_pattern
 from hookwright.samples.plans import Plan
 from hookwright.samples.plausible import Subject
 from hookwright.samples.scalars import bounds
-from hookwright.samples.search import plans_of
+from hookwright.samples.search import accepts, plans_of
 from hookwright.samples.values import Maker, Stuck, TooLarge
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -19,7 +19,7 @@ _SAFE_INTEGER = 2**53 - 1  # the largest that JavaScript reads exactly
 
 
 def faults_of(contract: Contract, name: str, payload: Any) -> set[tuple[str, str]]:
-    if contract.find(name) is None:
+    if contract.find(name) is None or accepts(contract, name, payload):
         return set()
     return {(fault.pointer, fault.keyword) for fault in contract.validate(payload, name)}
 

@@ -36,6 +36,7 @@ _NOT_CONSTRAINTS = {"type", "enum", "const", "title", "description", "default", 
 class Plans:
     def __init__(self, algebra: Algebra) -> None:
         self.algebra = algebra
+        self.by_event: Flat = {}  # of a contract: the schema of an object that holds payloads by event name
         self._plans: dict[Any, Plan] = {}
 
     def __call__(self, schema: Schema) -> "Plan":

@@ -27,6 +27,17 @@ def plans_of(contract: Contract) -> Plans:
     return plans
 
 
+def accepts(contract: Contract, name: str, payload: Any) -> bool:
+    """`contract.is_valid`, with all events compiled as one schema, so that what they share is compiled once."""
+    event = contract.find(name)
+    if event is None or contract.full_name(payload, name) != name:
+        return contract.is_valid(payload, name)
+    plans, checker = plans_of(contract), contract.checker
+    if not plans.by_event:
+        plans.by_event["properties"] = {one.name: one.schema for one in contract.events}
+    return checker.is_valid(plans.by_event, {event.name: payload}) and checker.is_valid(contract.root, payload)
+
+
 def find_value(
     plans: Plans, schema: Schema, random: Random, variant: Variant, objection: Callable[[Any], Stuck | None]
 ) -> Any:
