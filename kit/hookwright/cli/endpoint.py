@@ -180,7 +180,7 @@ def edit(outbox: Outbox, endpoint_id: str, no_opt_in: bool, owner: str, as_json:
       hookwright endpoint edit ep_4f1c9a0b7d2e6c3a5b8e9f01 --event 'order.*' --rate-limit 5
       hookwright endpoint edit ep_4f1c9a0b7d2e6c3a5b8e9f01 --enable
     """
-    changes = ({"opt_in": ()} if no_opt_in else {}) | _given(settings)
+    changes: dict[str, Any] = ({"opt_in": ()} if no_opt_in else {}) | _given(settings)
     _describe(outbox.endpoints.edit(endpoint_id, owner=owner, **changes), as_json)
     if settings["active"] and outbox.deliveries.list(owner=owner, endpoint_id=endpoint_id, status="held").items:
         click.echo(

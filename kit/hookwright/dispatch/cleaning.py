@@ -20,7 +20,7 @@ def sweep_step(store: Store, endpoint: int) -> bool:
         state = lock_endpoint(session, endpoint)
         if state == ACTIVE:
             return False
-        rows = []
+        rows: list[tuple[int, str, int]] = []
         for each in (READY, WAITING) if state == DISABLED else (READY, WAITING, HELD, FAILED, SUCCEEDED):
             rows += session.query(
                 "SELECT seq, owner, state FROM hookwright_deliveries WHERE state = ? AND endpoint = ? "

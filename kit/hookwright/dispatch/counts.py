@@ -58,7 +58,9 @@ class Counts:
         with self._store.database.session() as session:
             attempts = session.one("SELECT succeeded, failed FROM hookwright_counts WHERE hour = 0") or (0, 0)
             pending = session.query("SELECT sum(deliveries) FROM hookwright_pending")[0][0] or 0
-            states = dict(session.query("SELECT state, count(*) FROM hookwright_endpoints GROUP BY state"))
+            states: dict[int, int] = dict(
+                session.query("SELECT state, count(*) FROM hookwright_endpoints GROUP BY state")
+            )
         return Totals(attempts[0], attempts[1], int(pending), states.get(0, 0), states.get(1, 0))
 
 

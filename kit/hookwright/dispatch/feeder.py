@@ -54,7 +54,7 @@ class Feeder:
         """May raise StorageError, after which it can be called again with nothing lost."""
         now, finished = time.monotonic(), self._sender.finished
         self._results += [finished.popleft() for _ in range(min(len(finished), 2 * BATCH - len(self._results)))]
-        free, promote = [], False
+        free, promote = list[int](), False
         if stopping:
             for lane in self.lanes.values():
                 self._close(lane)

@@ -138,7 +138,7 @@ def record(
     # An endpoint can be disabled while a request to it is under way.
     sql = "SELECT seq FROM hookwright_deliveries WHERE seq {in_list} AND state + 0 > ?"
     not_pending = {row[0] for row in session.query(sql, (session.list_of([each.job[0] for each in results]), WAITING))}
-    attempts, delivered, failed = [], [], []
+    attempts, delivered, failed = [], [], list[tuple[int, int, float | None]]()
     for result in results:
         _, job, started, duration, status, error, reply, retry_after, stop = result
         if (tally := tallies.get(job[1])) is None:
