@@ -238,6 +238,12 @@ class Fake:
 
     def process(self, key, event_id, body):
         if state := self.claim(key):
+            if state == "running" and self.has("waiters stampede"):
+                while self.states.get(key) == "running":
+                    time.sleep(0.002)
+                if key not in self.states:
+                    self.act(event_id, body)
+                return
             if state == "running":
                 raise Answer(self.first({"acks running": 200, "409 running": 409}, 503))
             raise Answer(self.first({"409 duplicate": 409}, 200))
@@ -245,6 +251,8 @@ class Fake:
             self.act(event_id, body)
         except OSError as error:
             dropped = not hasattr(error, "code")
+            if self.has("minds 5xx only") and not dropped and error.code < 500:
+                return
             if self.has("failure clears all"):
                 self.states.clear()
             elif self.has("keeps claim"):

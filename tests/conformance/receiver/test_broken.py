@@ -86,6 +86,8 @@ FAULTS = [
     (N, "copy releases", "duplicate.in_flight", "fail"),
     (N, "acks running", "failure.in_flight", "fail"),
     (N, "409 running", "failure.in_flight", "warn"),
+    (N, "waiters stampede", "failure.in_flight", "fail"),
+    (N, "minds 5xx only", "failure.answer", "fail"),
     (N, "swallows", "failure.answer", "fail"),
     (N, "400 on failure", "failure.answer", "fail"),
     (N, "lossy queue+unhurried", "failure.answer", "warn"),

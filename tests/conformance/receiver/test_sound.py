@@ -37,7 +37,7 @@ OWN_PROFILES = {
 
 
 def findings(judge, runs, **options):
-    with ThreadPoolExecutor(3) as pool:
+    with ThreadPoolExecutor(5) as pool:
         reports = list(pool.map(lambda run: judge(*run, **options), runs))
     assert all(report.counts["pass"] >= 20 for report in reports)
     return [

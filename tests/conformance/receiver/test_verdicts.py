@@ -1,10 +1,12 @@
 """The rules that keep a verdict honest: the control, and what an observer is trusted with."""
 
 import itertools
+import json
 
 import pytest
 
 from hookwright.conformance.receiver import CHECKS, requests_for
+from hookwright.contract import load_contract
 from hookwright.signing import Signer, VerificationError
 from tests.conformance.receiver.conftest import shipped
 from tests.conformance.receiver.fakes import SECRET
@@ -114,3 +116,14 @@ def test_the_manual_lists_every_check():
         if "| must |" in line or "| should |" in line
     ]
     assert rows == [f"| `{check.id}` | {check.level} | {check.title} |" for check in CHECKS]
+
+
+def test_an_event_that_has_no_valid_sample_is_passed_over(judge, tmp_path):
+    def event(name, **more):
+        properties = {"id": {"type": "string"}, "type": {"const": name}}
+        return {"type": "object", "properties": properties, "required": ["id", "type"], **more}
+
+    impossible = event("b", required=["id", "type", "undeclared"], additionalProperties=False)
+    (tmp_path / "s.json").write_text(json.dumps({"oneOf": [event("a"), impossible, event("c")]}))
+    report = judge(load_contract(str(tmp_path / "s.json"), "stripe"), only=["event.types", "duplicate.types"])
+    assert {check.status for check in report.checks} == {"pass"}

@@ -11,7 +11,7 @@ from hookwright.contract import ANY_TYPE, Contract, pointer
 from hookwright.errors import HookwrightError
 from hookwright.outgoing import encode, stamp
 from hookwright.samples import Message, fresh_message, sample
-from hookwright.samples.events import default_name
+from hookwright.samples.events import NoSample, default_name
 
 ADDED_FIELD = "hookwright"
 MAX_PLACES_TRIED = 60
@@ -60,7 +60,14 @@ class Events:
         names = [
             event.name for event in self.contract.events if event.name not in (self.name, self.fields.test, ANY_TYPE)
         ]
-        return names[:: -(-len(names) // limit) or 1]
+        return [name for name in names[:: -(-len(names) // limit) or 1] if self._has_sample(name)]
+
+    def _has_sample(self, name: str) -> bool:
+        try:
+            self.sampled(name)
+        except NotApplicable:
+            return False
+        return True
 
     def new_id(self) -> str:
         return fresh_message(self.contract, self.name, self._template.payload).id
@@ -74,7 +81,10 @@ class Events:
         return self._template
 
     def sampled(self, name: str, **options: Any) -> Message:
-        return self._fresh(name, sample(self.contract, name, **options))
+        try:
+            return self._fresh(name, sample(self.contract, name, **options))
+        except NoSample:
+            raise NotApplicable(f"No valid sample of {name} was found; `hookwright samples` says why.") from None
 
     def unrelated(self) -> Message:
         """An event about other objects than the template's, where we are free to invent them."""

@@ -48,7 +48,7 @@ class CountCommand:
 class Script:
     """How the sink treats one event. It can be changed while the event is held."""
 
-    fault: Literal["error", "drop"] = "error"
+    fault: Literal["error", "busy", "drop"] = "error"
     failing: bool = False  # every attempt fails
     fail_first: bool = False
     arrived: threading.Event = field(default_factory=threading.Event)
@@ -89,8 +89,8 @@ class Sink:
         try:  # Werkzeug would end the process
             family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
             socket.create_server((self.host, self.port), family=family).close()
-        except OSError as error:
-            cause = str(error.strerror).partition(" (while")[0]
+        except (OSError, TypeError, UnicodeError) as error:
+            cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
             raise HookwrightError(f"the sink cannot listen on {self.url}: {cause}. Choose another address.") from None
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self._server = Server(self.host, self.port, threaded=True)
@@ -142,7 +142,8 @@ class Sink:
                 if script.fault == "drop":
                     with contextlib.suppress(OSError):
                         request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
-                return Response('{"ok":false}', 500, content_type="application/json")
+                status = 429 if script.fault == "busy" else 500
+                return Response('{"ok":false}', status, content_type="application/json")
         if event_id:
             with self._lock:
                 self._effects[event_id] += 1

@@ -42,6 +42,7 @@ class Session:
         self.max_seconds = max_seconds
         self.control: Sent | None = None  # set once a valid event has been accepted
         self.closing: Sent | None = None  # a valid event that follows the probes
+        self.dropped: Sent | None = None  # the first request that was taken and not answered
         self.requests = 0
         self.halted: str | None = None  # why nothing more is to be sent
         self._put_off = 0.0
@@ -69,7 +70,10 @@ class Session:
         options.setdefault("cuts", request.cuts)
         exchange = self.client.post(self.url, request.headers, request.body, label=label, **options)
         self._last_sent = time.monotonic()
-        return Sent(request, exchange)
+        sent = Sent(request, exchange)
+        if exchange.reached and exchange.status is None:
+            self.dropped = self.dropped or sent
+        return sent
 
     def insist(self, make: Callable[[], Request], label: str, busy: Sequence[int] = BUSY) -> Sent:
         """Send a request, and again, newly signed, for a while if the receiver says that it is busy."""
@@ -127,10 +131,10 @@ class Session:
                 barrier.wait()
 
         timeout = self.client.timeout + len(requests) * self.forge.latency
-        futures = [
-            self.send_later(request, label, cuts=[len(request.body) - 1], pause=meet, timeout=timeout)
-            for request in requests
-        ]
+        futures = []
+        for request in requests:
+            futures.append(self.send_later(request, label, cuts=[len(request.body) - 1], pause=meet, timeout=timeout))
+            time.sleep(0.004)  # a connection that overflows the listen queue is tried again only after a second
         return [future.result() for future in futures]
 
     def settle(self) -> None:

@@ -8,6 +8,7 @@ from hookwright.conformance.receiver.judging import told
 from hookwright.conformance.receiver.model import (
     Check,
     NotApplicable,
+    NotSeen,
     Sent,
     Steps,
     Verdict,
@@ -69,6 +70,8 @@ def steady(session: Session) -> Steps:
             "unobserved",
             session.halted or "A limit of rate or time kept the closing event from coming.",
         )
+    if sent.exchange.status is None and (suspect := session.dropped) and suspect is not sent:
+        return verdict("fail", f"{told(sent)}. The first to go unanswered was {suspect.exchange.label}.", suspect, sent)
     if not session.accepted(sent):
         return verdict("fail", f"{told(sent)}.", sent)
     if not session.effects.blind and not session.effects.happened(sent.request.event_id):
@@ -122,7 +125,8 @@ def in_time(session: Session) -> Verdict:
     why="Whoever reads the expected signature in a refusal can send the same request again with it.",
     fix="Answer a bad signature with a fixed text, turn debug pages off, and change the secret.",
 )
-def leak(session: Session) -> Verdict:
+def leak(session: Session) -> Steps:
+    yield Wait.EFFECTS  # let the valid events go before any forgery
     forge = session.forge
     sents = [
         session.insist(forge.forged, "a request signed with another key", busy=[429]),
@@ -137,6 +141,8 @@ def leak(session: Session) -> Verdict:
             return verdict("fail", f"The answer to {sent.exchange.label} holds the secret.", sent)
         if sent in sents and forge.right_signature(sent.request).rstrip("=") in answer.replace("\\/", "/"):
             return verdict("fail", f"The answer to {sent.exchange.label} holds the right signature.", sent)
+    if not sents[0].exchange.status:
+        raise NotSeen(f"{told(sents[0])}.", *sents)
     return verdict("pass", "Neither is in the answers to a valid, a forged and a malformed request.", *sents)
 
 

@@ -11,6 +11,7 @@ from hookwright.outgoing import encode
 
 # More than any known vendor sends.
 OVERSIZED = 26 * 2**20
+FAULTS = {"error": "answers 500", "busy": "answers 429", "drop": "drops the connection"}
 LOST = "The sender will not send the event again, so it is lost."
 
 
@@ -30,7 +31,7 @@ def _judge_retry(session: Session, *sents: Sent) -> Verdict:
 def _fail_action(session: Session, fault: str, times: int = 1) -> list[Sent]:
     """Deliver an event up to `times` while its action fails. Stops at an answer that ends the sender's retries."""
     sink, request = session.effects.sink(), session.forge.request()
-    label = f"a delivery whose downstream {'answers 500' if fault == 'error' else 'drops the connection'}"
+    label = f"a delivery whose downstream {FAULTS[fault]}"
     # A queue's first attempt fails whenever it comes. More failures would only lengthen its back-off.
     with sink.scripted(request.event_id, fault=fault, fail_first=True, failing=not session.effects.queued) as script:
         sents = [session.send(request, label)]
@@ -56,15 +57,16 @@ def in_flight(session: Session) -> Steps:
     yield Wait.EFFECTS
     request = session.forge.request()
     with sink.scripted(request.event_id, hold=True, fail_first=True) as script:
-        futures = while_held(session, script, request, copies=1)
-    first, copy = (session.expecting(future.result()) for future in futures)
+        futures = while_held(session, script, request)
+    first, *copies = (session.expecting(future.result()) for future in futures)
+    copy = next(filter(session.accepted, copies), copies[0])
     if not session.accepted(copy) and session.outcome(copy) != "final":
         last = _retry(session, copy)
         yield Wait.END
-        return _judge_retry(session, first, copy, last)
+        return _judge_retry(session, first, *copies, last)
     yield Wait.END
     if session.effects.happened(request.event_id):
-        return once(session, "An event whose first attempt failed after a copy came", first, copy)
+        return once(session, "An event whose first attempt failed after two copies came", first, *copies)
     if session.accepted(copy):
         return session.lost(f"{told(copy)}; then the first attempt failed, and there was no effect", copy, first)
     return verdict(
@@ -83,7 +85,7 @@ def in_flight(session: Session) -> Steps:
 def answer(session: Session) -> Steps:
     session.effects.sink()
     yield Wait.EFFECTS
-    sents = [_fail_action(session, fault)[0] for fault in ("error", "drop")]
+    sents = [_fail_action(session, fault)[0] for fault in FAULTS]
     yield Wait.END
     verdicts = []
     for sent in sents:

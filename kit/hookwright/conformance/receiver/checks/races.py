@@ -57,8 +57,8 @@ def neighbours(session: Session) -> Steps:
     return found if found.status != "pass" else worst([once(session, "Each event", sent) for sent in sents])
 
 
-def while_held(session: Session, script: Script, request: Request, copies: int) -> list["Future[Sent]"]:
-    """Send an event that the sink holds, then copies of it. A copy that waits for the first is left waiting."""
+def while_held(session: Session, script: Script, request: Request) -> list["Future[Sent]"]:
+    """Send an event that the sink holds, then two copies of it. A copy that waits for the first is left waiting."""
     first = session.send_later(request, "a delivery whose action is held")
     deadline = time.monotonic() + session.effects.patience + 3 * session.forge.latency
     while not script.arrived.wait(0.01):
@@ -67,10 +67,10 @@ def while_held(session: Session, script: Script, request: Request, copies: int) 
             raise NotSeen("The event did not reach the sink, so it could not be held.", first.result())
     futures = [first]
     hold = min(0.25 + 2 * session.forge.latency, (session.profile.timeout or 10) / 3)
-    for _ in range(copies):
+    for _ in range(2):
         futures.append(session.send_later(session.forge.attempt(request.message, attempt=2), "a copy sent meanwhile"))
         if not wait(futures[-1:], hold).done:
-            break
+            hold /= 5  # it makes copies wait, so the next needs only to get there
     if first.done() and session.accepted(first.result()):
         session.effects.queued = True
     return futures
@@ -89,7 +89,7 @@ def in_flight(session: Session) -> Steps:
     yield Wait.EFFECTS  # so that a queue is empty
     request = session.forge.request()
     with sink.scripted(request.event_id, hold=True) as script:
-        futures = while_held(session, script, request, copies=2)
+        futures = while_held(session, script, request)
     sents = [session.expecting(future.result()) for future in futures]
     yield Wait.END
     return once(session, "An event and the copies sent while it ran", *sents)
