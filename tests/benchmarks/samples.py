@@ -51,14 +51,14 @@ def install_peers():
 
 
 def measure(command):
-    """The least CPU time of a few runs, and the payloads printed."""
+    """The least CPU time of a few runs, the payloads printed, and the errors."""
     times = []
     for _ in range(ROUNDS):
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        output = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout
+        result = subprocess.run(command, capture_output=True, check=False, timeout=120)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return min(times), [json.loads(line) for line in output.splitlines()]
+    return min(times), [json.loads(line) for line in result.stdout.splitlines()], result.stderr.decode()
 
 
 def rows(title, path, folder):
@@ -75,9 +75,11 @@ def rows(title, path, folder):
     commands |= {peer: [node(), PEERS / "run.mjs", peer, prepared] for peer in ("json-schema-faker", "openapi-sampler")}
     ours = None
     for name, command in commands.items():
-        seconds, payloads = measure(command)
+        seconds, payloads, errors = measure(command)
+        # We print nothing for an event whose schema no payload can meet.
+        indexes = [at for at, event in enumerate(contract.events) if f"sample of {event.name!r}" not in errors]
         ours = ours or seconds
-        valid = sum(judge.is_valid({str(index): payload}) for index, payload in enumerate(payloads))
+        valid = sum(judge.is_valid({str(index): payload}) for index, payload in zip(indexes, payloads, strict=True))
         size = sum(len(json.dumps(payload)) for payload in payloads) / 1000
         yield f"| {title} | {name} | {valid} of {len(events)} | {size:,.0f} | {seconds:.2f} | {seconds / ours:.2f}x |"
 

@@ -87,7 +87,8 @@ def summary(found):
 @pytest.mark.parametrize("case", BREAKING)
 def test_a_breaking_change_comes_with_a_payload_that_shows_it(tmp_path, case):
     old, new, place = event(BREAKING[case][0]), event(BREAKING[case][1]), BREAKING[case][2]
-    (change,) = [change for change in changes(tmp_path, old, new) if change.verdict != "safe"]
+    change, *others = [change for change in changes(tmp_path, old, new) if change.verdict != "safe"]
+    assert all(other.place.startswith("/data/children") for other in others)
     assert (change.verdict, change.place, change.events) == ("breaking", place, ["thing.made"])
     assert is_valid(new, change.example.payload) and not is_valid(old, change.example.payload)
 

@@ -33,7 +33,7 @@ def assert_sound(contract):
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.replace("\\](", "")):
             target = normpath(join(dirname(path), unquote(target))) if target else path
             assert target in files and (not anchor or anchor in anchors[target]), (path, target, anchor)
-    assert len(output.warnings) <= 1  # one event of GitHub's has no valid payload
+    assert all("forbids it" in warning for warning in output.warnings)  # an event that has no valid payload
     pages = [page for path, page in files.items() if path.startswith("events/")]
     for one, page in zip(contract.events, pages, strict=True):
         if not any(repr(one.name) in warning for warning in output.warnings):

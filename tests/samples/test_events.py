@@ -15,8 +15,12 @@ from tests.support import HOOKWRIGHT, ROOT
 TEXT = {"type": "string"}
 PROFILES = sorted(path.stem for path in (ROOT / "schemas/profiles").glob("*.json"))
 VENDORS = ["github/schema.json", "adyen/openapi.json", "clerk/openapi.json", "resend/openapi.json"]
-# GitHub's schema closes this event's `location` to all fields, and then requires two.
-UNSATISFIABLE = "secret_scanning_alert_location.created"
+# In GitHub's and Clerk's schemas, these require a field of an object that is closed to it.
+UNSATISFIABLE = {
+    "secret_scanning_alert_location.created",
+    "organizationInvitation.accepted",
+    *(f"session.{what}" for what in ("created", "pending", "ended", "removed", "revoked")),
+}
 
 
 def record(**properties):
@@ -25,8 +29,8 @@ def record(**properties):
 
 def assert_all_valid(contract):
     for one in contract.events:
-        if one.name == UNSATISFIABLE:
-            with pytest.raises(NoSample, match="at /location/type, the field is required, and"):
+        if one.name in UNSATISFIABLE:
+            with pytest.raises(NoSample, match="the field is required, and `additionalProperties`"):
                 sample(contract, one.name)
             continue
         for variant in ("typical", "minimal", "full"):

@@ -150,6 +150,8 @@ def test_every_satisfiable_schema_of_the_official_suite(corpus, tmp_path, draft)
             schema = case["schema"]
             if not isinstance(schema, dict) or not any(test["valid"] for test in case["tests"]):
                 continue
+            if '"$ref": "http' in json.dumps(schema):  # the metaschemas and remote documents
+                continue
             try:
                 contract = load_contract(
                     save(tmp_path, ({"$schema": dialect[draft]} if draft in dialect else {}) | schema)

@@ -9,7 +9,7 @@ from hookwright.text import printable
 
 _KEPT = re.compile(r"`([^`]+)`|\[([^\[\]]+)\]\((https?://[^\s()<>\\|`]+)\)|(https?://[\w./#?=%+-]*[\w/])")
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~&!$]|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_START = re.compile(r"^(?:[#=+-]|(\d+)([.)]))")
+_BLOCK_START = re.compile(r"^(?:[#=+-]|(\d+)([.)])(?= |$))")
 
 
 @lru_cache(maxsize=4096)
