@@ -151,24 +151,24 @@ def holds(javascript: str) -> Json:
 
 
 def question(name: str, javascript: str, kind: str = "if") -> Node:
-    return Node(name, kind, {"conditions": _any_of([holds(javascript)]), "options": {}})
+    return Node(name, kind, {"conditions": _filter(holds(javascript)), "options": {}})
 
 
-def switch(name: str, rules: dict[str, list[Json]], otherwise: str | None = None) -> Node:
-    """An output for each label. An item takes the first that has a condition which holds."""
+def switch(name: str, rules: dict[str, Json], otherwise: str) -> Node:
+    """An output for each label. An item takes the first whose condition holds, else the last."""
     values = [
-        {"conditions": _any_of(conditions), "renameOutput": True, "outputKey": plain(label)}
-        for label, conditions in rules.items()
+        {"conditions": _filter(condition), "renameOutput": True, "outputKey": plain(label)}
+        for label, condition in rules.items()
     ]
-    options = {"fallbackOutput": "extra", "renameFallbackOutput": otherwise} if otherwise else {}
+    options = {"fallbackOutput": "extra", "renameFallbackOutput": otherwise}
     return Node(name, "switch", {"rules": {"values": values}, "options": options})
 
 
-def _any_of(conditions: list[Json]) -> Json:
+def _filter(condition: Json) -> Json:
     return {
         "options": {"caseSensitive": True, "leftValue": "", "typeValidation": "strict", "version": 2},
-        "conditions": [{"id": stable_uuid(repr(condition)), **condition} for condition in conditions],
-        "combinator": "or",
+        "conditions": [{"id": stable_uuid(repr(condition)), **condition}],
+        "combinator": "and",
     }
 
 

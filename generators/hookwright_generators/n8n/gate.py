@@ -50,9 +50,11 @@ def build_gate(contract: Contract, script: Script, handler: Json, credential_id:
     title = short_title(contract.title)
     canvas = Canvas(f"{contract.name}/gate", f"{title} gate")
     claims = Claims(shorten(contract.name))
-    decoder = key_expression(contract.require_profile().signature.key)
-    note = render("gate.md", title=title, handler=handler["name"], decoder=decoder)
-    canvas.note("Set-up", note, (-2.5, 0.8), (2.1, 6.1 if decoder else 3.4), YELLOW)
+    profile = contract.require_profile()
+    decoder = key_expression(profile.signature.key)
+    replayable = bool(profile.event.id) and not profile.signs_id
+    note = render("gate.md", title=title, handler=handler["name"], decoder=decoder, replayable=replayable)
+    canvas.note("Set-up", note, (-2.5, 0.8), (2.1, 3.4 + 2.3 * bool(decoder) + 0.8 * replayable), YELLOW)
     verified = _draw_verifying(canvas, contract, script, credential_id)
     # The editor gives an imported handler a new id. Its name here would look as if it had been chosen already.
     label = "Choose your handler" if credential_id == PLACEHOLDER else handler["name"]
@@ -70,9 +72,9 @@ def _draw_verifying(canvas: Canvas, contract: Contract, script: Script, credenti
         {"httpMethod": "POST", "path": contract.name, "responseMode": "responseNode", "options": {"rawBody": True}},
         {"webhookId": stable_uuid(f"{contract.name}/webhook")},
     )
-    settings = fields(
-        SETTINGS, {"credentialId": credential_id}, includeOtherFields=True, options={"stripBinary": False}
-    )
+    # In a burst a request may queue for the Code node, and that wait must not make it stale.
+    values = {"credentialId": credential_id, "receivedAt": expression("Date.now()")}
+    settings = fields(SETTINGS, values, includeOtherFields=True, options={"stripBinary": False})
     _, entered = canvas.line([webhook, settings.captioned("The credential's id goes here")], -2.2, -0.4)
     read_request = _step("Read request", "read_request.js", script.source("signed", "freshness"))
     reading, refuse = canvas.line([read_request, question("Refuse now?", "!$json.signatures")], 0, -0.4)
@@ -148,7 +150,7 @@ def _draw_claiming(canvas: Canvas, claims: Claims, verified: str) -> str:
     first, *_, read, weighed = canvas.line(steps, 0, 2.4)
     canvas.wire(verified, first, 1)
 
-    rules = {label: [holds(condition)] for label, condition in _TURNS.items()}
+    rules = {label: holds(condition) for label, condition in _TURNS.items()}
     turn = canvas.add(switch("Whose turn?", rules, "ours"), 4.9, 2.1)
     canvas.wire(weighed, turn)
     canvas.wire(turn, read, _output("wait"))

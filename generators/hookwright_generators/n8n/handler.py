@@ -36,7 +36,7 @@ FORWARD_TIMEOUT_MS = 30_000  # well inside the lease
 @dataclass(frozen=True, slots=True)
 class Branch:
     label: str
-    conditions: list[Json]
+    condition: Json
     example: str | None  # the name of an event that takes it
 
 
@@ -44,18 +44,22 @@ def branches(contract: Contract, options: Options) -> list[Branch]:
     labels = routing.branches(contract, options)
     if patterns := routing.branch_patterns(contract, options):
         return [
-            Branch(label, [compare("$json.type", "regex", f"/{pattern}/su")], _example(contract, label))
+            Branch(label, compare("$json.type", "regex", f"/{pattern}/su"), _example(contract, label))
             for label, pattern in zip(labels, patterns, strict=True)
         ]
     if len(labels) <= MAX_BRANCHES:
-        return [Branch(label, [compare("$json.type", "equals", label)], label) for label in labels]
+        return [Branch(label, _one_of([label]), label) for label in labels]
     by_type: dict[str, list[str]] = {}
     for label in labels:
         by_type.setdefault(contract.fields.split_name(label)[0], []).append(label)
-    return [
-        Branch(kind, [compare("$json.type", "equals", name) for name in names], names[0])
-        for kind, names in by_type.items()
-    ]
+    return [Branch(kind, _one_of(names), names[0]) for kind, names in by_type.items()]
+
+
+def _one_of(names: list[str]) -> Json:
+    """One condition, since n8n evaluates every condition of a Switch for every event."""
+    if len(names) == 1:
+        return compare("$json.type", "equals", names[0])
+    return compare("$json.type", "regex", f"/^(?:{'|'.join(map(routing.escape, names))})$/su")
 
 
 def _example(contract: Contract, pattern: str) -> str | None:
@@ -81,7 +85,7 @@ def build_handler(contract: Contract, options: Options) -> Json:
 
     source = canvas.add(start(TRIGGER), 0, middle)
     if chosen:
-        route = switch("By type", {branch.label: branch.conditions for branch in chosen}, "other")
+        route = switch("By type", {branch.label: branch.condition for branch in chosen}, "other")
         # The node grows downwards by a fifth of a row for each output past the second.
         canvas.wire(source, canvas.add(route, 1, middle - 0.1 * (len(chosen) - 1)))
         source = route.name

@@ -11,6 +11,7 @@ from tests.support import ROOT, free_port
 
 FOUNDING = ["tgwitness", "nameocean"]
 PROFILES = sorted(path.stem for path in (ROOT / "schemas/profiles").glob("*.json") if path.stem not in FOUNDING)
+N8NS_OWN = {"limit.size": "warn"}  # n8n answers an oversized body with 500, before any workflow runs
 
 
 @pytest.mark.parametrize(("option", "name"), [("-s", name) for name in FOUNDING] + [("--profile", p) for p in PROFILES])
@@ -23,7 +24,8 @@ def test_the_workflow_passes_every_check(n8n, cli, tmp_path, option, name):
 
     checks = json.loads((tmp_path / "report.json").read_text())["checks"]
     statuses = {check["id"]: check["status"] for check in checks}
-    assert {key: status for key, status in statuses.items() if status not in ("pass", "skip")} == {}, result.output
+    faults = {key: status for key, status in statuses.items() if status not in ("pass", "skip")}
+    assert faults == N8NS_OWN, result.output
     assert statuses["duplicate.race"] == statuses["failure.retry"] == statuses["signature.wrong_key"] == "pass"
     assert statuses["handshake.answer"] == ("pass" if contract.profile.handshake else "skip")
     assert n8n.files_holding(secret.removeprefix("whsec_")) == []

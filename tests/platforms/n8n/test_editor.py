@@ -2,7 +2,6 @@
 
 import os
 import time
-from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -59,10 +58,8 @@ def test_from_import_to_a_checked_url_with_no_signature_stored(n8n, editor, tmp_
     forged, now = fresh_message(contract), int(time.time())
     wrong_secret = new_secret(contract.profile)
     assert post(url, contract, wrong_secret, forged, now=now).status_code == 401
-    offered, computed = (
-        signature(contract.profile, derive_key(contract.profile.signature.key, key), encode(forged.payload), *signed)
-        for key, signed in ((wrong_secret, (str(now), forged.id)), (secret, (str(now), forged.id)))
-    )
+    keys = (derive_key(contract.profile.signature.key, text) for text in (wrong_secret, secret))
+    offered, computed = (signature(contract.profile, key, encode(forged.payload), str(now), forged.id) for key in keys)
     wait_until(lambda: sum("Read event" in nodes for _, nodes in n8n.executions(f"{contract.title} gate")) == 3)
     assert n8n.files_holding(offered), "the search must be able to find a signature"
     assert n8n.files_holding(computed) == []
@@ -70,9 +67,10 @@ def test_from_import_to_a_checked_url_with_no_signature_stored(n8n, editor, tmp_
     assert [status for status, _ in n8n.executions(f"{contract.title} handler")] == ["success"]
 
 
-def test_the_canvases_are_whole_and_the_samples_reach_every_branch(editor, contract, tmp_path):
+def test_the_canvases_are_whole_and_the_samples_reach_every_branch(editor, tmp_path):
     pictures = ROOT / "docs/images" if os.environ.get("HOOKWRIGHT_SCREENSHOTS") else tmp_path
-    folder = generated(replace(contract, title="NameOcean "), tmp_path, "dns.*")
+    contract = load_contract("nameocean")
+    folder = generated(contract, tmp_path, "dns.*")
 
     editor.import_file(folder / "workflow.json")
     expect(editor.find("node-issues")).to_have_count(0)

@@ -33,8 +33,8 @@ def test_both_founding_workflows_import_by_the_command_line(n8n, cli, tmp_path):
 
     for name in ("tgwitness", "nameocean"):
         contract = load_contract(name)
-        for part in ("handler", "gate"):
-            saved = n8n.workflow(f"{contract.title} {part}")
+        for file in ("handler.json", "workflow.json"):
+            saved = n8n.rest("GET", "/workflows/" + json.loads((tmp_path / name / file).read_text())["id"])
             assert not saved["active"]
             n8n.rest("POST", f"/workflows/{saved['id']}/activate", versionId=saved["versionId"])
         assert post(n8n.wait_for_webhook(name), contract, SECRET).text == "Handled."

@@ -14,7 +14,7 @@ if (!binary?.data || json.headers["content-type"]?.toLowerCase().startsWith("mul
 
 const body = binary.data.id ? await this.helpers.getBinaryDataBuffer(0, "data") : Buffer.from(binary.data.data, "base64");
 const signed = readSigned(json.headers, body);
-const refusal = signed.refusal ?? checkFreshness(signed.timestamp);
+const refusal = signed.refusal ?? checkFreshness(signed.timestamp, Number(json.receivedAt));
 if (refusal) return answer(401, refusal.reason);
 
 const file = (bytes) => ({ data: Buffer.from(bytes).toString("base64"), mimeType: "application/octet-stream" });

@@ -1,0 +1,150 @@
+"""The n8n generator's output. tests/platforms/n8n runs it."""
+
+import json
+import os
+import subprocess
+from itertools import combinations
+
+import pytest
+
+from hookwright.contract import load_contract
+from hookwright_generators import Options, render
+from hookwright_generators.n8n.credential import PLACEHOLDER
+from tests.support import HOOKWRIGHT, ROOT, free_port
+
+CONTRACTS = [("nameocean", None), ("tgwitness", None)] + [
+    (None, path.stem) for path in sorted((ROOT / "schemas/profiles").glob("*.json"))
+]
+
+
+def workflows(schema, profile=None, **options):
+    files = render("n8n", load_contract(schema, profile), Options(**options)).files
+    return json.loads(files["workflow.json"]), json.loads(files["handler.json"])
+
+
+def steps(workflow):
+    return {node["name"]: node for node in workflow["nodes"] if not node["type"].endswith("stickyNote")}
+
+
+def targets(workflow, name):
+    return [[wire["node"] for wire in output] for output in workflow["connections"].get(name, {}).get("main", [])]
+
+
+@pytest.mark.parametrize(("schema", "profile"), CONTRACTS)
+def test_workflows_are_inactive_stock_and_tidy(schema, profile):
+    gate, handler = workflows(schema, profile, forward="https://example.com/events")
+    assert json.dumps(gate).count(PLACEHOLDER) == 1
+    assert steps(gate)["Run handler"]["parameters"]["workflowId"]["value"] == handler["id"]
+    for workflow in (gate, handler):
+        assert workflow["active"] is False
+        assert all(node["type"].startswith("n8n-nodes-base.") for node in workflow["nodes"])
+        assert len({node["name"] for node in workflow["nodes"]}) == len(workflow["nodes"])
+        wired = {name for source in steps(workflow) for output in targets(workflow, source) for name in output}
+        assert set(steps(workflow)) - wired in ({"Webhook"}, {"Verified event"})
+        for (x, y), (u, v) in combinations([node["position"] for node in steps(workflow).values()], 2):
+            assert abs(x - u) >= 160 or abs(y - v) >= 144
+
+
+def test_no_path_through_the_gate_ends_without_an_answer():
+    """n8n would answer 200 for it."""
+    gate, _ = workflows("nameocean")
+    unanswered, seen = ["Webhook"], set()
+    while unanswered:
+        node = steps(gate)[unanswered.pop()]
+        kind = node["type"].partition(".")[2]
+        if kind == "respondToWebhook" or node["name"] in seen:
+            continue
+        seen.add(node["name"])
+        outputs = targets(gate, node["name"])
+        assert len(outputs) == {"if": 2, "switch": 5}.get(kind, 1)
+        assert all(outputs)
+        assert kind in ("webhook", "set", "if", "switch") or node["alwaysOutputData"]
+        unanswered += [name for output in outputs for name in output]
+
+
+def test_two_contracts_share_no_id_path_or_table():
+    def identities(gate, handler):
+        webhook, table = steps(gate)["Webhook"], steps(gate)["Open table"]["parameters"]["tableName"]
+        return {gate["id"], handler["id"], webhook["webhookId"], webhook["parameters"]["path"], table}
+
+    assert not identities(*workflows("nameocean")) & identities(*workflows("tgwitness"))
+
+
+def test_many_events_are_grouped_by_type(tmp_path):
+    events = [
+        {"properties": {"type": {"const": kind}, "action": {"const": f"a{number}"}}}
+        for kind in ("issue", "label")
+        for number in range(21)
+    ]
+    profile = {"extends": "stripe", "event": {"subtype": [{"body": "/action"}]}}
+    (tmp_path / "s.json").write_text(json.dumps({"x-webhook": profile, "oneOf": events}))
+    _, grouped = workflows(str(tmp_path / "s.json"))
+    _, narrowed = workflows(str(tmp_path / "s.json"), events=("label.a2*",))
+    assert targets(grouped, "By type") == [["On issue"], ["On label"], ["Other events"]]
+    assert targets(narrowed, "By type") == [["On label a2"], ["On label a20"], ["Other events"]]
+
+
+def test_the_samples_are_valid_and_one_for_each_branch():
+    contract = load_contract("nameocean")
+    items = [item["json"] for item in workflows("nameocean")[1]["pinData"]["Verified event"]]
+    assert [item["type"] for item in items] == [event.name for event in contract.events]
+    assert [fault for item in items for fault in contract.validate(item["payload"])] == []
+
+
+def test_the_note_says_where_the_id_is_unsigned():
+    assert "does not sign the event id" in json.dumps(workflows(None, "github")[0])
+    assert "does not sign the event id" not in json.dumps(workflows(None, "svix")[0])
+
+
+def test_another_process_writes_the_same_bytes_and_check_finds_drift(cli, tmp_path):
+    arguments = ["generate", "n8n", "-s", "tgwitness", "--out", "out"]
+    subprocess.run([*HOOKWRIGHT, *arguments], check=True, env=os.environ | {"PYTHONHASHSEED": "7", "TZ": "Asia/Tokyo"})
+    handler = (tmp_path / "out/handler.json").read_bytes()
+    assert handler == render("n8n", load_contract("tgwitness")).files["handler.json"].encode()
+    assert cli(*arguments, "--check").exit_code == 0
+    assert cli(*arguments, "--check", "--event", "message.*").exit_code == 1
+
+
+def test_regenerating_keeps_a_handler_that_the_user_changed(cli, tmp_path):
+    cli("generate", "n8n", "-s", "nameocean", "--out", "out")
+    (tmp_path / "out/handler.json").write_text("mine")
+    assert cli("generate", "n8n", "-s", "nameocean", "--out", "out", "--event", "dns.*").exit_code == 0
+    assert (tmp_path / "out/handler.json").read_text() == "mine"
+
+
+def test_a_schema_without_a_profile_is_refused_and_nothing_is_written(cli, tmp_path):
+    (tmp_path / "webhook.schema.json").write_text('{"properties": {"type": {"const": "a"}}}')
+    result = cli("generate", "n8n", "--out", "out")
+    assert (result.exit_code, "--profile" in result.output, (tmp_path / "out").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    ("url", "secret", "key", "message"),
+    [
+        ("http://127.0.0.1:{port}", "whsec_AAAA", None, "Set N8N_API_KEY"),
+        ("http://127.0.0.1:{port}", "whsec_AAAA", "line\nbreak", "Copy the key again"),
+        ("http://127.0.0.1:{port}", "whsec_AAAA", "key", "cannot reach n8n"),
+        ("http://127.0.0.1:{port}", "not base64!", "key", "must be base64"),
+        ("http://me:hunter2@127.0.0.1:{port}", "whsec_AAAA", "key", "no password"),
+        ("127.0.0.1:{port}", "whsec_AAAA", "key", "http:// or https://"),
+    ],
+)
+def test_deploy_explains_bad_input(cli, url, secret, key, message):
+    url = url.format(port=free_port())
+    result = cli("deploy", "n8n", url, "--profile", "svix", secret=secret, env={"N8N_API_KEY": key})
+    assert (result.exit_code, message in result.output, "hunter2" in result.output) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ({"response_data": "<html>"}, "without JSON"),
+        ({"response_data": "[]"}, "does not answer as n8n does"),
+        ({"status": 302, "headers": {"Location": "/login"}}, "redirects to /login"),
+        ({"status": 500, "response_data": '{"message": "\\u001b[2Jbroken"}'}, "\\x1b[2Jbroken"),
+    ],
+)
+def test_deploy_explains_a_server_that_is_not_n8n(cli, httpserver, answer, message):
+    httpserver.expect_request("/api/v1/workflows").respond_with_data(**answer)
+    result = cli("deploy", "n8n", httpserver.url_for("/"), "-s", "nameocean", secret="s", env={"N8N_API_KEY": "key"})
+    assert (result.exit_code, message in result.output, len(httpserver.log)) == (2, True, 1)
