@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from hookwright.contract import pointer
 from hookwright.contract.inference import Inference, squashed
@@ -16,8 +16,7 @@ from hookwright.contract.walk import ANNOTATIONS, EVENT_NAME, UNIONS, Definition
 _LABEL_ENDING = re.compile(r"(?<=.)([\W_]+(event|payload|webhook)|(?<=[a-z0-9])(Event|Payload|Webhook))+$")
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """A schema that describes one event or several: a file, an OpenAPI webhook, or a branch of a union."""
 
     label: str | None  # its key, or the name of its file or definition
@@ -75,11 +74,11 @@ class Discovery:
                 own = [entry.label] if entry.label in named else alike or examples
                 values = list(own or unclaimed or values or [entry.label])
             for value in values:
-                yield str(value), replace(entry, schema=self.tags.narrow(entry.schema, path, value))
+                yield str(value), entry._replace(schema=self.tags.narrow(entry.schema, path, value))
             rest = [] if entry.declared else [b for b in self._branches(entry) if not self.tags.named(b.schema, path)]
             for branch in rest:
                 if branch.declared and branch.label:
-                    yield branch.label, replace(branch, schema=self.tags.narrow(branch.schema, path, branch.label))
+                    yield branch.label, branch._replace(schema=self.tags.narrow(branch.schema, path, branch.label))
                 elif len(entries) == 1 or (not typed and self._inference.mentions(branch.schema, path)):
                     yield ANY_TYPE, branch
 
@@ -102,7 +101,7 @@ class Discovery:
             if labelled and len(actions) == 1 and name not in entry.header_values:
                 name = re.sub(rf"(?<=.)[\W_]{_loosely(str(*actions))}$", "", name)
             for action in [*actions, None] if None in self.tags.cases(entry.schema, path) else [*actions]:
-                narrowed = replace(entry, schema=self.tags.narrow(entry.schema, path, action))
+                narrowed = entry._replace(schema=self.tags.narrow(entry.schema, path, action))
                 found.setdefault((name, None if action is None else str(action)), []).append(narrowed)
         events = []
         for (name, subtype), versions in found.items():
@@ -121,9 +120,9 @@ class Discovery:
         found = []
         for branch in branches:
             own = self._with_own_name(Entry(self._label(branch), branch))
-            found.append(replace(own, schema=all_of(around, [branch])))
+            found.append(own._replace(schema=all_of(around, [branch])))
         if entry.label and all(branch.label is None for branch in found):
-            return [replace(branch, label=entry.label) for branch in found]
+            return [branch._replace(label=entry.label) for branch in found]
         return found
 
     def _split(self, schema: Schema) -> tuple[dict[str, Any], list[Schema]] | None:
@@ -150,7 +149,7 @@ class Discovery:
 
     def _with_own_name(self, entry: Entry) -> Entry:
         name = self._note(entry.schema, EVENT_NAME)
-        return replace(entry, label=name, declared=True) if name else entry
+        return entry._replace(label=name, declared=True) if name else entry
 
     def _note(self, schema: Schema, keyword: str) -> str | None:
         """An annotation of a schema or of what it is made of. Later parts of an `allOf` are the more particular."""

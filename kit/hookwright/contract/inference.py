@@ -8,9 +8,11 @@ from typing import Any
 
 from hookwright.contract import pointer
 from hookwright.contract.tags import Path, Tags
-from hookwright.contract.walk import UNIONS, Schema, conjuncts
+from hookwright.contract.walk import ANNOTATIONS, UNIONS, Schema, conjuncts, ref_name
 
 MAX_DEPTH = 6
+_MAX_PATHS = 48
+_LEADS_ON = frozenset({"const", "enum", "properties", "$ref", "allOf", *UNIONS})
 
 # How strongly a key's name, without case or punctuation, suggests an event type.
 _PLAIN, _WEAK, _LIKELY, _EXPLICIT = range(4)
@@ -36,6 +38,7 @@ def squashed(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name).lower())
 
 
+@lru_cache(maxsize=4096)
 def _strength(path: Path) -> int:
     """How strongly a path's names suggest an event type. `/sender/type` does not; `/event/type` does."""
     strength = _NAMES.get(squashed(path[-1]), _PLAIN)
@@ -52,8 +55,13 @@ class Inference:
 
     def type_path(self, branches: Sequence[tuple[str | None, Schema]]) -> Path | None:
         """Where the type is, given the labelled alternatives of a schema. None if it is not in the body."""
-        counts = Counter(path for _, schema in branches for path in self._paths(schema, MAX_DEPTH))
-        paths = [path for path, count in counts.items() if path and (2 * count >= len(branches) or len(path) == 1)]
+        members = [self._members(schema) for _, schema in branches]
+        shared = Counter(name for own in members for name in {name for name, _ in own})
+        counts: Counter[Path] = Counter()
+        for own in members:
+            usual = [(name, member) for name, member in own if 2 * shared[name] >= len(branches) or _strength((name,))]
+            counts.update(list(self._member_paths(usual, MAX_DEPTH)))
+        paths = [path for path, count in counts.items() if count == len(branches) or _strength(path) >= _LIKELY]
         ranks = {path: rank for path in paths if (rank := self._rank(path, branches))}
         if not ranks:
             return None
@@ -119,34 +127,46 @@ class Inference:
 
     def _paths(self, schema: Schema, depth: int) -> dict[Path, None]:
         """The paths that hold a constant, or a string under a telling name. The empty path marks a constant itself."""
-        if isinstance(schema, bool):
+        if isinstance(schema, bool) or _LEADS_ON.isdisjoint(schema):
             return {}
+        if "$ref" in schema and schema.keys() - ANNOTATIONS == {"$ref"}:
+            return self._paths(self._tags.definitions[ref_name(schema["$ref"])], depth)
         key = id(schema), depth
-        if key in self._found:
-            return self._found[key][1]
-        found: dict[Path, None] = {(): None} if "const" in schema or "enum" in schema else {}
-        for name, member in schema.get("properties", {}).items() if depth else ():
-            if isinstance(member, bool):
-                continue
-            may_be_text = "string" in member.get("type", "") or "$ref" in member
-            if may_be_text and _NAMES.get(squashed(name), _PLAIN) >= _LIKELY and not self._is_object(member):
+        if key not in self._found:
+            parts = self._parts(schema)
+            found: dict[Path, None] = {(): None} if any("const" in part or "enum" in part for part in parts) else {}
+            if depth:
+                found |= self._member_paths(self._members(schema), depth)
+            self._found[key] = schema, found
+        return self._found[key][1]
+
+    def _member_paths(self, members: list[tuple[str, Schema]], depth: int) -> dict[Path, None]:
+        found: dict[Path, None] = {}
+        for name, member in members:
+            if _NAMES.get(squashed(name), _PLAIN) >= _LIKELY and self._may_be_text(member):
                 found[name,] = None
-            if not _LEADS_ON.isdisjoint(member):
-                for path in self._paths(member, depth - 1):
-                    # Deep down only telling names count, or every enum of a large schema would.
-                    if len(path) < 2 or squashed(path[-1]) in _NAMES:
-                        found[name, *path] = None
-        parts = [*conjuncts(schema, self._tags.definitions), *(b for union in UNIONS for b in schema.get(union, ()))]
-        for part in (*parts, *(schema[keyword] for keyword in ("if", "else") if keyword in schema)):
-            found |= self._paths(part, depth)
-        self._found[key] = schema, found
-        return found
+            for path in self._paths(member, depth - 1):
+                # Deep down only telling names count, or every enum of a large schema would.
+                if len(path) < 2 or squashed(path[-1]) in _NAMES:
+                    found[name, *path] = None
+        if len(found) <= _MAX_PATHS:
+            return found
+        # A recursive schema has paths without end. The telling and short ones are enough.
+        return dict.fromkeys(sorted(found, key=lambda path: (len(path) > 1, -_strength(path), len(path)))[:_MAX_PATHS])
 
-    def _is_object(self, schema: Schema) -> bool:
-        return not self._tags.cases(schema, ()) or (
-            isinstance(schema, dict)
-            and ("properties" in schema or any(map(self._is_object, conjuncts(schema, self._tags.definitions))))
-        )
+    def _parts(self, schema: Schema) -> list[dict[str, Any]]:
+        """A schema and all the others that describe the same value, in any of its cases."""
+        found: dict[int, dict[str, Any]] = {}
+        pending = [schema]
+        for part in pending:
+            if isinstance(part, dict) and id(part) not in found:
+                found[id(part)] = part
+                pending += [*conjuncts(part, self._tags.definitions), *part.get("oneOf", ()), *part.get("anyOf", ())]
+                pending += [part[keyword] for keyword in ("if", "else") if keyword in part]
+        return list(found.values())
 
+    def _members(self, schema: Schema) -> list[tuple[str, Schema]]:
+        return [member for part in self._parts(schema) for member in part.get("properties", {}).items()]
 
-_LEADS_ON = frozenset({"const", "enum", "properties", "$ref", "allOf", *UNIONS})
+    def _may_be_text(self, schema: Schema) -> bool:
+        return any("string" in part.get("type", "") for part in self._parts(schema))

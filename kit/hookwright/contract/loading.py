@@ -2,9 +2,10 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hookwright.contract import openapi, shipped
 from hookwright.contract.discovery import Discovery, Entry
@@ -33,8 +34,7 @@ class AmbiguousEvents(ContractError):
         self.contract = contract
 
 
-@dataclass(slots=True)
-class _Source:
+class _Source(NamedTuple):
     """What the files hold."""
 
     documents: list[Place]
@@ -69,7 +69,7 @@ def _contract(
     name = name or _slug(title) or _slug(fallback) or "webhook"
     if fields is None:
         profile, fields = _own_profile(source.documents, name)
-    version = about.get("version") or _digest([place.value for place in source.documents], source.definitions)
+    version = about.get("version") or partial(_digest, [place.value for place in source.documents], source.definitions)
     whole = any_of([entry.schema for entry in source.entries]) if source.root is None else source.root
     contract = Contract(
         name, title, version, about.get("description", ""), profile, fields, (), whole, source.definitions

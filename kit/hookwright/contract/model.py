@@ -1,10 +1,10 @@
 """A contract: a schema's events, and the profile that says how they travel."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hookwright.contract.faults import UNKNOWN_EVENT, Fault
 from hookwright.contract.location import Headers, read_first
@@ -14,9 +14,13 @@ from hookwright.contract.walk import Schema, any_of, ref_name
 from hookwright.errors import ContractError
 from hookwright.text import shorten, suggestion
 
+if TYPE_CHECKING:
+    from hookwright.contract.outlines import Outlines
+
 __all__ = ["ANY_TYPE", "Contract", "Event", "Schema", "matches"]
 
 ANY_TYPE = "*"
+_FEW = 8
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -41,13 +45,18 @@ class Event:
 class Contract:
     name: str  # a short slug, fit for a file name or a URL path
     title: str
-    version: str  # the schema's own version, else a digest of its content
+    versioning: str | Callable[[], str]  # `version`, or how to work it out when it is first needed
     description: str
     profile: Profile | None
     fields: EventFields  # the profile's, with the type's location inferred where it names none
     events: tuple[Event, ...]  # empty where there is a profile and no schema
     root: Schema  # the whole schema, in the same form as an event's
     definitions: dict[str, Schema]
+
+    @cached_property
+    def version(self) -> str:
+        """The schema's own version, else a digest of its content."""
+        return self.versioning() if callable(self.versioning) else self.versioning
 
     @cached_property
     def checker(self) -> Checker:
@@ -136,6 +145,9 @@ class Contract:
             return []
         if name and not self.knows(name) and (broken is False or not self._admits(name)):
             return [self._unknown(name, payload)]
+        # Explaining by the whole union is slow, so it is left for what no single event accounts for.
+        if not name and len(self.events) > _FEW and (faults := self._closest_faults(payload, formats)):
+            return faults
         return self.checker.faults(broken, payload, formats=formats)
 
     def _broken(self, payload: Any, name: str | None, formats: bool) -> Schema | None:
@@ -151,6 +163,17 @@ class Contract:
         if own is self.root or self.checker.is_valid(self.root, payload, formats=formats):
             return None
         return self.root
+
+    def _closest_faults(self, payload: Any, formats: bool) -> list[Fault]:
+        """The faults under the event that a payload of no known type is most like. Empty if it fits that event."""
+        tried = [self.checker.faults(event.schema, payload, formats=formats) for event in self._outlines.like(payload)]
+        return min(tried, key=len, default=[])
+
+    @cached_property
+    def _outlines(self) -> "Outlines[Event]":
+        from hookwright.contract.outlines import Outlines
+
+        return Outlines([(event, event.schema) for event in self.events], self.definitions)
 
     def _admits(self, name: str) -> bool:
         """Whether the schema leaves the type open, although it describes only some."""

@@ -42,6 +42,7 @@ _REWRITTEN = frozenset(
 _SINCE_2019 = frozenset(
     {"dependentRequired", "dependentSchemas", "minContains", "maxContains", "unevaluatedItems", "unevaluatedProperties"}
 )
+_PLAIN = frozenset({"type", "format", "enum", "const", "default", "description"})
 _CONTAINERS = ("$defs", "definitions", "schemas")
 _FILLER = HOLDS_MAP | {*_CONTAINERS, "components", "requestBody", "content", "application/json", "schema", "post"}
 
@@ -150,7 +151,9 @@ class Normaliser:
                 if type(value) is not dict:
                     raise place.at(key).error("must be an object that maps names to schemas.")
                 schema[key] = {
-                    name: self._convert(Place(part, resource, (*steps, key, name)), scope, depth)
+                    name: dict(part)
+                    if asserts and _is_plain(part)
+                    else self._convert(Place(part, resource, (*steps, key, name)), scope, depth)
                     for name, part in value.items()
                 }
             elif key in HOLDS_LIST:
@@ -231,6 +234,11 @@ class Normaliser:
                     wanted = values.get(name, implied)
                     if wanted and (own is None or not own.keys() <= set(wanted)):
                         branches[index] = pinned(branch, (key,), wanted)
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether a schema is the same in every dialect, as most properties' schemas are."""
+    return type(value) is dict and _PLAIN.issuperset(value) and type(value.get("description", "")) is str
 
 
 def _or_null(schema: dict[str, Any]) -> Schema:

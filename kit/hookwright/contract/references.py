@@ -77,6 +77,7 @@ class Library:
         self._by_uri: dict[str, Resource] = {}
         self._by_value: dict[int, Resource] = {}
         self._files: dict[Path, Document] = {}
+        self._followed: dict[tuple[Resource, str], Place] = {}
         self._searched = False
 
     def open(self, path: Path, dialect: Dialect | None = None) -> Document:
@@ -101,6 +102,11 @@ class Library:
     def follow(self, ref: Any, origin: Place) -> Place:
         if not isinstance(ref, str):
             raise origin.error("a $ref must be a string.")
+        if (key := (origin.resource, ref)) not in self._followed:
+            self._followed[key] = self._follow(ref, origin)
+        return self._followed[key]
+
+    def _follow(self, ref: str, origin: Place) -> Place:
         address, _, fragment = ref.partition("#")
         try:
             resource = self._find(address, origin.resource) if address else origin.resource
@@ -154,14 +160,19 @@ class Library:
                 continue
             if not _NAMING.isdisjoint(value):
                 resource = self._note(Place(value, resource, steps))
-            for key in _NESTING.intersection(value):
-                inner = value[key]
+            for key, inner in () if _NESTING.isdisjoint(value) else value.items():
+                if key not in _NESTING:
+                    continue
                 if type(inner) is list:
                     pending += [(part, resource, (*steps, key, index)) for index, part in enumerate(inner)]
                 elif key in _OTHERS:
                     pending.append((inner, resource, (*steps, key)))
                 elif type(inner) is dict:
-                    pending += [(part, resource, (*steps, key, name)) for name, part in inner.items()]
+                    pending += [
+                        (part, resource, (*steps, key, name))
+                        for name, part in inner.items()
+                        if type(part) is dict and not _NOTABLE.isdisjoint(part)
+                    ]
 
     def _note(self, place: Place) -> Resource:
         value, resource, steps = place
@@ -233,6 +244,7 @@ class Library:
 
 _NAMING = frozenset({"$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor"})
 _NESTING = _MAPS | _OTHERS
+_NOTABLE = _NAMING | _NESTING
 
 
 def _join(base: str, address: str) -> str:

@@ -14,6 +14,8 @@ MAX_APPLIED = 1_000_000
 
 _TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 
+_HARMLESS = frozenset({"type", "description", "title", "$ref"})
+
 
 def _is_number(value: Any) -> bool:
     return type(value) is int or (type(value) is float and abs(value) != float("inf"))
@@ -51,6 +53,8 @@ def check_keywords(schemas: list[tuple[Schema, Place]]) -> None:
     sound_patterns: set[str] = set()
     for schema, place in schemas:
         for part in walk(schema):
+            if part.get("type", "object") in _TYPES and _HARMLESS.issuperset(part):
+                continue
             for keyword, value in part.items():
                 if keyword in _RULES and not _RULES[keyword][0](value):
                     hint = suggestion(value, _TYPES) if keyword == "type" and isinstance(value, str) else ""

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Checker", "Fault", "find_faults"]
 
+_MANY = 50  # a schema with more references, such as a union of all events, needs most definitions
+
 
 class Checker:
     """Judges values by normalised schemas that share definitions. Each is compiled once, when first needed.
@@ -61,6 +63,8 @@ class Checker:
     def _needed(self, schema: Schema) -> dict[str, Schema]:
         needed: dict[str, Schema] = {}
         pending = references(schema)
+        if len(pending) > _MANY:
+            return dict(self.definitions)
         for name in pending:
             if name not in needed:
                 needed[name] = self.definitions[name]
@@ -92,6 +96,13 @@ def _format_checks() -> dict[str, Callable[[str], bool]]:
     from hookwright.contract.formats import FORMATS
 
     def check(pattern: str) -> Callable[[str], bool]:
-        return lambda text: re.fullmatch(pattern, text) is not None
+        compiled = None  # on first use: compiling them all would double a short run
+
+        def fits(text: str) -> bool:
+            nonlocal compiled
+            compiled = compiled or re.compile(pattern)
+            return compiled.fullmatch(text) is not None
+
+        return fits
 
     return {name: check(pattern) for name, pattern in FORMATS.items()}

@@ -16,6 +16,7 @@ HOLDS_ONE = frozenset(
 )
 HOLDS_LIST = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
 HOLDS_MAP = frozenset({"properties", "patternProperties", "dependentSchemas"})
+_HOLDERS = HOLDS_ONE | HOLDS_LIST | HOLDS_MAP
 # These apply to the value itself, where the others apply to its members.
 IN_PLACE = frozenset({"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas"})
 UNIONS = ("oneOf", "anyOf")
@@ -55,7 +56,12 @@ def walk(schema: Schema) -> Iterator[dict[str, Any]]:
     for part in pending:
         if isinstance(part, dict):
             yield part
-            pending.extend([inner for _, inner in subschemas(part)])
+            if not _HOLDERS.isdisjoint(part):
+                for keyword, value in part.items():
+                    if keyword in _HOLDERS:
+                        pending += (
+                            value.values() if keyword in HOLDS_MAP else value if keyword in HOLDS_LIST else [value]
+                        )
 
 
 def references(schema: Schema) -> list[str]:

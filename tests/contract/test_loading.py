@@ -1,0 +1,216 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from hookwright.contract import load_contract
+from hookwright.contract.loading import AmbiguousEvents
+from hookwright.contract.walk import references
+from hookwright.errors import HookwrightError
+
+TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
+
+
+def obj(**members):
+    """An object that needs all its members. A string stands for that constant."""
+    members = {key: {"const": value} if isinstance(value, str) else value for key, value in members.items()}
+    return {"type": "object", "properties": members, "required": list(members)}
+
+
+def hook(schema, parameters=(), **media):
+    content = {"application/json": {"schema": schema, **media}}
+    return {"post": {"parameters": list(parameters), "requestBody": {"content": content}}}
+
+
+def api(version="3.1.0", schemas=None, **hooks):
+    return {"openapi": version, "webhooks": hooks, "components": {"schemas": schemas or {}}}
+
+
+def when(kind, then):
+    return {"if": {"properties": {"type": {"const": kind}}}, "then": then}
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(files, target=".", profile=None):
+        for name, content in files.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(content if isinstance(content, str) else json.dumps(content))
+        return load_contract(next(iter(files)) if len(files) == 1 else target, profile)
+
+    return run
+
+
+def names(contract):
+    return " ".join(event.name for event in contract.events)
+
+
+def header(value):
+    return [{"in": "header", "name": "X-Topic", "schema": {"enum": [value]}}]
+
+
+KINDS = {
+    "nested": ({"oneOf": [obj(v="1", meta=obj(topic=t)) for t in "ab"]}, "a b", "body /meta/topic"),
+    "nested union": (obj(type="callback", event={"oneOf": [obj(type=t) for t in "ab"]}), "a b", "body /event/type"),
+    "marker": ({"oneOf": [obj(type="event", code=t) for t in "ab"]}, "a b", "body /code"),
+    "one schema": (obj(object="event", event={"enum": ["a", "b"]}), "a b", "body /event"),
+    "enum in data": (obj(type="a", data=obj(kind={"enum": ["x", "y"]})), "a", "body /type"),
+    "versions": ({"oneOf": [obj(type=t, version=v) for t, v in ("a1", "a2", "b3")]}, "a b", "body /type"),
+    "action": ({"anyOf": [obj(type=t, action=a) for t, a in ("ax", "ay", "bx")]}, "a.x a.y b.x", "body /type"),
+    "only action": ({"oneOf": [obj(action=t) for t in "ab"]}, "a b", "body /action"),
+    "free": (obj(event_type=TEXT, status={"enum": ["on", "off"]}), "*", "body /event_type"),
+    "catch-all": ({"anyOf": [obj(type="a"), obj(type=TEXT)]}, "a *", "body /type"),
+    "conditions": ({**obj(type=TEXT), "allOf": [when(t, obj(n=NUMBER)) for t in "ab"]}, "a b", "body /type"),
+    "envelope": ({"allOf": [obj(id=TEXT), {"oneOf": [obj(type=t) for t in "ab"]}]}, "a b", "body /type"),
+    "definitions": ({"$defs": {"A": obj(type="a"), "B": obj(type="b"), "C": obj(n=NUMBER)}}, "a b", "body /type"),
+    "no type": (obj(n=NUMBER), "*", ""),
+    "named": ({"oneOf": [{**obj(**{t: TEXT}), "x-webhook-event": t} for t in "ab"]}, "a b", ""),
+    "other key": (api(first=hook(obj(type="a")), second=hook(obj(type="b"))), "a b", "body /type"),
+    "key only": (api(a=hook(obj(type=TEXT)), b=hook(obj(type=TEXT))), "a b", "body /type"),
+    "example": (api(First=hook(obj(type=TEXT), example={"type": "a"})), "a", "body /type"),
+    "header": (api(x=hook(obj(n=NUMBER), header("a/b")), y=hook(obj(), header("c"))), "a/b c", "header X-Topic"),
+    "shared enum": (api(**{t: hook(obj(type={"enum": ["a", "b", "c"]})) for t in "ab"}), "a b", "body /type"),
+    "discriminator": (
+        api(
+            schemas={"A": obj(sort=TEXT), "B": obj(sort=TEXT)},
+            all=hook(
+                {
+                    "oneOf": [{"$ref": f"#/components/schemas/{name}"} for name in "AB"],
+                    "discriminator": {"propertyName": "sort", "mapping": {"a": "A", "b": "#/components/schemas/B"}},
+                }
+            ),
+        ),
+        "a b",
+        "body /sort",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_events_are_found_unaided(load, kind):
+    schema, events, place = KINDS[kind]
+    contract = load({"s.json": schema})
+    assert (names(contract), " ".join(map(str, contract.fields.type))) == (events, place)
+
+
+@pytest.mark.parametrize("kind", ["envelope", "conditions"])
+def test_an_events_schema_stands_alone(load, kind):
+    contract = load({"s.json": KINDS[kind][0]})
+    payloads = [{"type": "a", "id": "x", "n": 1}, {"type": "b", "id": "x", "n": 1}, {"type": "a"}]
+    assert [contract.checker.is_valid(contract.event("a").schema, each) for each in payloads] == [True, False, False]
+
+
+def test_what_the_whole_schema_refuses_is_refused(load):
+    contract = load({"s.json": {"oneOf": [obj(type="a", n=NUMBER), obj(type="a", m=NUMBER), obj(type="b")]}})
+    assert contract.is_valid({"type": "a", "n": 1})
+    assert [fault.keyword for fault in contract.validate({"type": "a", "n": 1, "m": 1})] == ["oneOf"]
+
+
+def test_ambiguity_names_the_setting_that_settles_it(load):
+    schema = {"oneOf": [obj(type="a", kind="x"), obj(type="b", kind="y")]}
+    with pytest.raises(AmbiguousEvents, match=r"/type or /kind.*event\.type"):
+        load({"s.json": schema})
+    setting = {"event": {"type": [{"body": "/kind"}]}}
+    assert names(load({"s.json": schema | {"x-webhook": setting}})) == "x y"
+    assert names(load({"s.json": schema, "p.json": setting}, "s.json", "p.json")) == "x y"
+
+
+def test_a_folder_resolves_ids_and_paths_from_disk(load):
+    contract = load(
+        {
+            "events/a.json": {"$id": "https://example.com/s/a", **obj(type="a", user={"$ref": "/shared/user"})},
+            "events/b.yaml": "properties: {type: {const: b}, on: {$ref: ../common/money}}",
+            "common/person.json": {"$id": "https://example.com/shared/user", **obj(type={"enum": ["Bot"]})},
+            "common/money.json": NUMBER,
+            "common/unused.json": obj(n=NUMBER),
+            "sample.json": {"type": "a", "properties": {"n": 1}},
+        }
+    )
+    assert (names(contract), set(contract.definitions)) == ("a b", {"a", "b", "person", "money"})
+    assert [fault.pointer for fault in contract.validate({"type": "b", "on": "1"})] == ["/on"]
+
+
+def test_a_folder_names_events_that_have_no_type_by_their_files(load):
+    files = {f"{kind}/{action}.schema.json": obj(action=action) for kind, action in ("ax", "ay", "bx")}
+    assert names(load(files | {"push/event.schema.json": obj(ref=TEXT)})) == "a.x a.y b.x push"
+
+
+def test_nullable_counts_in_openapi_3_0_only(load):
+    schema = obj(type="a", n={"type": "integer", "nullable": True})
+    verdicts = [load({"s.json": api(v, a=hook(schema))}).is_valid({"type": "a", "n": None}) for v in ("3.0.3", "3.1.0")]
+    assert verdicts == [True, False]
+
+
+def test_yaml_is_read_as_version_1_2(load):
+    contract = load({"s.yaml": "a: &a {enum: [no, 2026-01-31, 010, 1e2, ~, '1']}\nproperties: {200: {<<: *a}}"})
+    assert contract.root["properties"] == {"200": {"enum": ["no", "2026-01-31", 10, 100.0, None, "1"]}}
+
+
+ALIASES = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
+DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(40)} | {"d40": TEXT}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("s.json", '{\n"a": }', r"s.json:2:6: not valid JSON"),
+        ("s.json", [], "a schema must be an object"),
+        ("s.json", obj(n={"type": "integr"}), "/properties/n/type: .*Did you mean 'integer'"),
+        ("s.json", obj(n={"required": True}), "/properties/n/required: must be a list"),
+        ("s.json", obj(n={"pattern": "(a"}), "/properties/n/pattern: .*regular expression"),
+        ("s.json", {"$ref": "#/$defs/usr", "$defs": {"user": {}}}, "Did you mean 'user'"),
+        ("s.json", obj(n={"$ref": "https://example.invalid/n"}), "/properties/n: .*ever downloaded"),
+        ("s.json", {"$ref": "#/$defs/a", "$defs": {"a": {"allOf": [{"$ref": "#/$defs/a"}]}}}, "cycle: a → a"),
+        ("s.json", {"$ref": "#/$defs/d0", "$defs": DOUBLING}, "multiply"),
+        ("s.json", '{"not":' * 300 + "{}" + "}" * 300, "nested deeper"),
+        ("s.json", {"x-webhook": {"extends": "stripe", "timout": 1}}, "Did you mean 'timeout'"),
+        ("s.json", {"openapi": "3.1.0"}, "no 'webhooks'"),
+        ("s.yaml", ALIASES, "aliases expand"),
+        ("s.yaml", "a: &a [*a]", "no finished anchor"),
+        ("s.yaml", "[" * 500, "nested deeper"),
+        ("s.yaml", "a: 1\n b: 2", r"s.yaml:2:\d+: not valid YAML"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_bad_schema_is_refused_at_load(load, name, content, message):
+    with pytest.raises(HookwrightError, match=message):
+        load({name: content})
+
+
+@pytest.mark.parametrize(
+    ("file", "count"),
+    [("github/schema.json", 224), ("adyen/openapi.json", 26), ("clerk/openapi.json", 45), ("resend/openapi.json", 17)],
+)
+def test_vendors_events_and_examples(corpus, file, count):
+    contract = load_contract(corpus / file)
+    assert len(contract.events) == count
+    assert {name for event in contract.events for name in references(event.schema)} <= contract.definitions.keys()
+    for path in (corpus / file).parent.glob("examples*/**/*.json"):
+        name = None if contract.fields.type else path.parent.name
+        valid = contract.is_valid(json.loads(path.read_bytes()), name, formats=False)
+        assert valid == ("nonconforming" not in str(path)), path
+
+
+@pytest.mark.parametrize("profile", [None, "github"])
+def test_subtypes(corpus, profile):
+    contract = load_contract(corpus / "github/schema.json", profile)
+    assert (contract.event("issues.opened").type, contract.event("issues.opened").subtype) == ("issues", "opened")
+    assert contract.event("repository_dispatch.any.thing").name == "repository_dispatch"
+    assert contract.find("issues.shredded") is None
+
+
+def test_the_fault_is_found_without_the_type(corpus):
+    contract = load_contract(corpus / "github/schema.json")
+    for path in sorted(corpus.glob("github/examples/*/*.json"))[::10]:
+        payload = json.loads(path.read_bytes())
+        key = next(key for key, value in payload.items() if isinstance(value, dict) and type(value.get("id")) is int)
+        payload[key]["id"] = "oops"
+        assert [fault.pointer for fault in contract.validate(payload, formats=False)] == [f"/{key}/id"], path
+
+
+def test_tricky_cases(corpus):
+    for path in corpus.glob("tricky/*/*valid/*.json"):
+        faults = load_contract(path.parent.parent / "schema.json").validate(json.loads(path.read_bytes()))
+        assert bool(faults) == (path.parent.name == "invalid"), path
