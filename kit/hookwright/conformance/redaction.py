@@ -54,7 +54,7 @@ class Redactor:
 
         # By shape, not by value: a receiver's error page may quote the signature that it expected.
         shortest = hashlib.new(scheme.hash_name).digest_size * 4 // 3
-        alphabet = "_-" if scheme.encoding == "base64url" else "+/"
+        alphabet = "_-" if scheme.encoding == "base64url" else r"+/\\"  # JSON may write / as \/
         self._mac = re.compile(rf"[A-Za-z0-9{alphabet}]{{{shortest},}}|[0-9A-Fa-f]{{40,}}")
 
     def url(self, url: str) -> str:
