@@ -3,7 +3,7 @@
     script = Script(contract, options)           # allowance=SECONDS widens the freshness window into the past
     script.source("signed", "freshness")         # the source of these steps and all they need, once each
     script.branches                              # the branches' labels; "other" is number len(branches)
-    script.patterns                              # their regular expressions, if the branches are --event patterns
+    script.patterns                              # label → regular expression, for branches that take several names
     script.warnings                              # keywords that `validate` cannot enforce, for Output.warnings
     literal(value)                               # any JSON value as JavaScript
 
@@ -22,7 +22,8 @@ event      readEvent(headers, body) -> {id, name, handshake, isJson, payload, te
            `handshake` is the text to answer with, or null for an event; `payload` is null if the body is not JSON.
            `payload` rounds integers beyond 2^53 and `id` does not; forward `text`, which keeps every digit.
 route      route(name) -> a branch's number; BRANCHES holds the labels.
-validate   validate(payload, name) -> up to 20 of {pointer, keyword, message}. None for an event that was not chosen.
+validate   validate(payload, name) -> up to 20 of {pointer, keyword, message}. Empty for an event that was not chosen.
+           Formats are not checked.
 """
 
 from functools import cached_property
@@ -56,7 +57,7 @@ class Script:
         self._options = options or Options()
         self._allowance = allowance
         self.branches = routing.branches(contract, self._options)
-        self.patterns = routing.branch_patterns(contract, self._options)
+        self.patterns = routing.wide_branches(contract, self._options)
 
     @property
     def warnings(self) -> list[str]:
@@ -74,13 +75,14 @@ class Script:
         table, numbers = self._schemas
         return {
             "EVENT_SCHEMAS": _lines([literal(pair) for pair in numbers.items() if pair[0] != ANY_TYPE]),
+            "HAS_SUBTYPES": literal(bool(self._contract.fields.subtype)),
             "ANY_EVENT_SCHEMA": literal(numbers.get(ANY_TYPE)),
             "SCHEMAS": _lines([json_text(schema) for schema in table.entries]),
         }
 
     def _settings(self, part: str) -> dict[str, Any]:
         if part == "route":
-            return {"BRANCHES": self.branches, "BRANCH_PATTERNS": self.patterns}
+            return {"BRANCHES": self.branches, "BRANCH_PATTERNS": list(map(self.patterns.get, self.branches))}
         profile, fields = self._contract.require_profile(), self._contract.fields
         scheme, window, handshake = profile.signature, profile.timestamp, profile.handshake
         before, _, after = scheme.signs.partition("{body}")

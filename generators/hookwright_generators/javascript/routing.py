@@ -23,6 +23,20 @@ def branch_patterns(contract: Contract, options: Options) -> list[str]:
     return [_expression(pattern) for pattern in branches(contract, options)]
 
 
+def wide_branches(contract: Contract, options: Options) -> dict[str, str]:
+    """A regular expression for each branch that takes more than one name: a pattern, or a type with any subtype."""
+    labels = branches(contract, options)
+    if patterns := branch_patterns(contract, options):
+        return dict(zip(labels, patterns, strict=True))
+    wide = {}
+    for event in contract.events if contract.fields.subtype else ():
+        if event.subtype is None and event.name in labels:
+            known = (other.name for other in contract.events if other.name.startswith(event.name + "."))
+            unless = "".join(f"(?!{escape(name)}(?:$|\\.))" for name in known)
+            wide[event.name] = f"^{unless}{escape(event.name)}(?:$|\\.)"
+    return wide
+
+
 def _names_are_open(contract: Contract) -> bool:
     return not contract.events or any(event.type == ANY_TYPE for event in contract.events)
 

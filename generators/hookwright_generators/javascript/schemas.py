@@ -1,25 +1,21 @@
-"""The chosen events' schemas, cut down to what the JavaScript validator enforces."""
+"""The chosen events' schemas, cut down to what the JavaScript validator enforces.
+
+Formats are left out, as they are in the reference receiver: a sender's loose date is no fault worth acting on.
+"""
 
 import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from hookwright.contract.model import Schema
+from hookwright.contract.walk import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, Schema, ref_name
 from hookwright.text import shorten
 
-_ONE_SCHEMA = frozenset(
-    {"items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"}
-    | {"unevaluatedItems", "unevaluatedProperties"}
-)
-_SCHEMA_LIST = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
-_SCHEMA_MAP = frozenset({"properties", "patternProperties", "dependentSchemas"})
 _NUMERIC = frozenset({"const", "enum", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"})
 _PLAIN = _NUMERIC | (
     {"type", "required", "dependentRequired", "pattern", "uniqueItems"}
     | {bound + what for bound in ("min", "max") for what in ("Length", "Items", "Contains", "Properties")}
 )
-_UNENFORCED = frozenset({"$dynamicRef", "$recursiveRef"})
 
 # Syntax of other regular expression dialects: inline flags, atomic groups, \A, POSIX classes, possessive repeats.
 _PATTERN_TOKEN = re.compile(
@@ -50,7 +46,7 @@ class SchemaTable:
         number = self._store(self._cut(schema))
         while self._waiting:
             ref = self._waiting.pop()
-            self._place = ref.removeprefix("#/$defs/")
+            self._place = ref_name(ref)
             self.entries[self._by_ref[ref]] = self._cut(self._resolve(ref))
         return number
 
@@ -75,14 +71,14 @@ class SchemaTable:
                 self._warn(keyword, problem)
             if keyword == "$ref":
                 yield keyword, self._number(value)
-            elif keyword in _ONE_SCHEMA:
+            elif keyword in HOLDS_ONE:
                 yield keyword, self._part(value)
-            elif keyword in _SCHEMA_LIST:
+            elif keyword in HOLDS_LIST:
                 yield keyword, [self._part(inner) for inner in value]
             elif keyword == "patternProperties" and problem:
                 # Any field may be one of these, so none can be called unknown.
                 yield keyword, {"": True} | {key: self._part(value[key]) for key in value if not _is_foreign(key)}
-            elif keyword in _SCHEMA_MAP:
+            elif keyword in HOLDS_MAP:
                 yield keyword, {key: self._part(inner) for key, inner in value.items()}
             elif keyword in _PLAIN and not (keyword == "pattern" and problem):
                 yield keyword, value
@@ -102,8 +98,6 @@ class SchemaTable:
 
 def _problem(keyword: str, value: Any) -> str | None:
     """Why JavaScript cannot enforce a keyword, if it cannot."""
-    if keyword in _UNENFORCED:
-        return "its target is not known until a payload is checked"
     if keyword in ("pattern", "patternProperties"):
         for pattern in [value] if keyword == "pattern" else value:
             if _is_foreign(pattern):

@@ -9,7 +9,7 @@ from hookwright_generators.javascript import literal
 Node = dict[str, Any]
 
 # The editor's estimate of a node's width, which we need because x is a node's centre.
-_GRID, _MIN_WIDTH, _ICON_WIDTH, _CHARACTER_WIDTH = 20, 100, 50, 6.6
+_GRID, _MIN_WIDTH, _ICON_WIDTH, _CHARACTER_WIDTH = 20, 100, 50, 7.3
 
 
 def node_id(receiver: str, key: str) -> str:

@@ -65,7 +65,7 @@ def receiver(contract: Contract, options: Options, script: Script) -> list[Node]
         "color": "#C0DEED",
         "icon": "font-awesome/fa-shield",
         "in": [{"x": 60, "y": 80, "wires": [{"id": canvas.id_of("take")}]}],
-        "out": [{"x": 1160, "y": 220 if options.forward else 80, "wires": [{"id": canvas.id_of(last), "port": 0}]}],
+        "out": [{"x": 1300, "y": 220 if options.forward else 80, "wires": [{"id": canvas.id_of(last), "port": 0}]}],
         "status": {"x": 400, "y": 360, "wires": [{"id": canvas.id_of("status"), "port": 0}]},
         "outputLabels": ["authentic, fresh and new"],
         "env": [
@@ -73,7 +73,7 @@ def receiver(contract: Contract, options: Options, script: Script) -> list[Node]
             _setting(PREVIOUS_SECRET, "Old secret", "cred", ""),
             _setting("STATE_FOLDER", "State folder", "str", ""),
             _setting("TIMEOUT_SECONDS", "Timeout (s)", "num", str(TIMEOUT_SECONDS)),
-            _setting("REJECT_INVALID", "Answer 422 to events that break the schema", "bool", "false"),
+            _setting("REJECT_INVALID", "Refuse invalid events", "bool", "false"),
         ],
         "meta": {},
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 from hookwright.contract import Contract
 from hookwright.errors import HookwrightError
-from hookwright.samples import sample
+from hookwright.samples import default_name, sample
 from hookwright_generators.javascript import Script, routing
 from hookwright_generators.node_red.canvas import Canvas, Node, code, inert, node_id, width
 from hookwright_generators.node_red.receiver import secret_variable
@@ -54,17 +54,16 @@ def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:
     canvas.add("comment", "comment", comment, (_LEFT, _TOP - 60), info=info)
     request = {"url": path, "method": "post", "upload": False, "skipBodyParsing": True, "swaggerDoc": ""}
     canvas.add("in", "http in", f"POST {path}", (_LEFT, _TOP), "receiver", **request)
-    x = _LEFT + width(f"POST {path}") + 40
+    x = _LEFT + width(f"POST {path}") + 60
     canvas.add("receiver", f"subflow:{node_id(contract.name, 'receiver')}", receiver_name, (x, _TOP), "switch", env=[])
-    x += width(receiver_name)
+    x = max(x + width(receiver_name), *(_LEFT + 20 + width(f"Sample {name}") for name in [*samples, ""]))
 
     for row, (name, payload) in enumerate(samples.items()):
-        _add_sample(canvas, name, payload, (_LEFT + 20, _TOP + 80 + row * _ROW))
-        x = max(x, _LEFT + 20 + width(f"Sample {name}"))
+        _add_sample(canvas, name, payload, (x - width(f"Sample {name}"), _TOP + 60 + row * _ROW))
 
     keys = [f"branch/{name}" for name in branches] + ["other"]
     middle = _TOP + max((rows - 1) * _ROW // 2, (len(keys) * 15 // 40) * 20 - 40)
-    rules = [*(map(_pattern_rule, script.patterns) if script.patterns else map(_name_rule, branches)), {"t": "else"}]
+    rules = [*(_rule(name, script.patterns.get(name)) for name in branches), {"t": "else"}]
     switch = {"property": "topic", "propertyType": "msg", "rules": rules, "checkall": "false", "repair": False}
     canvas.add("switch", "switch", "By event", (x + _GAP, middle), *keys, **switch, outputs=len(keys))
 
@@ -73,11 +72,11 @@ def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:
     for number, (key, name) in enumerate(zip(keys, [*branches, "other"], strict=True)):
         at = (x + number // MAX_ROWS * column, _TOP + number % MAX_ROWS * _ROW)
         canvas.add(key, "change", name, at, "done", rules=[])
-    x += (len(branches) // MAX_ROWS + 1) * column + _GAP
+    x += (len(branches) // MAX_ROWS + 1) * column + 2 * _GAP
     canvas.function("done", "Done", (x, _TOP + (rows - 1) * _ROW // 2), source=code("done"))
 
-    bottom = _TOP + rows * _ROW + 40
-    canvas.add("catch", "catch", "On any error", (x - column - _GAP, bottom), "failed", scope=None, uncaught=True)
+    bottom = _TOP + rows * _ROW + 20
+    canvas.add("catch", "catch", "On any error", (x - column - 2 * _GAP, bottom), "failed", scope=None, uncaught=True)
     canvas.function("failed", "Failed", (x, bottom), source=code("failed"))
     return [
         {"id": canvas.id, "type": "tab", "label": inert(contract.title), "disabled": False, "info": info},
@@ -85,19 +84,17 @@ def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:
     ]
 
 
-def _name_rule(name: str) -> dict[str, Any]:
-    return {"t": "eq", "v": name, "vt": "str"} if inert(name) == name else _pattern_rule(f"^{routing.escape(name)}$")
-
-
-def _pattern_rule(pattern: str) -> dict[str, Any]:
-    return {"t": "regex", "v": pattern, "vt": "str", "case": False}
+def _rule(name: str, pattern: str | None) -> dict[str, Any]:
+    if pattern is None and inert(name) == name:
+        return {"t": "eq", "v": name, "vt": "str"}
+    return {"t": "regex", "v": pattern or f"^{routing.escape(name)}$", "vt": "str", "case": False}
 
 
 def _samples(contract: Contract, script: Script, warnings: list[str]) -> dict[str, Any]:
     """A payload for each of the first branches, by event name."""
-    names = script.branches[:MAX_SAMPLES] or ["example.created"]
+    names = script.branches[:MAX_SAMPLES] or [default_name(contract)]
     samples = {}
-    for name in map(_name_that_fits, names) if script.patterns else names:
+    for name in (_name_that_fits(label) if label in script.patterns else label for label in names):
         try:
             samples[name] = sample(contract, name)
         except HookwrightError as error:

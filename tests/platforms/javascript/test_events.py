@@ -1,10 +1,11 @@
 """Reading and routing an event in JavaScript agrees with the Python."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
-from hookwright.contract import Profile, load_contract
+from hookwright.contract import Event, Profile, load_contract
 from hookwright.contract.model import matches
 from hookwright.files import parse_body
 from hookwright_generators import Options
@@ -90,6 +91,16 @@ def test_events_that_were_not_chosen_go_to_other():
     names = ["message.new", "media.failed", "message.edited", "constructor", None]
     labels = run(script.source("route"), "(name) => BRANCHES[route(name)] ?? 'other'", [[name] for name in names])
     assert labels == ["message.new", "media.failed", "other", "other", "other"]
+
+
+def test_a_type_whose_subtype_is_open_takes_the_subtypes_that_have_no_branch():
+    events = (Event("run", None, {"required": ["a"]}), Event("run", "ended", True), Event("job", "ended", True))
+    contract = replace(load_contract(profile="github"), events=events)
+    names = ["run", "run.any.thing", "run.ended", "run.ended.x", "running", "job.ended", "job.began", "job"]
+    function = "(name) => [BRANCHES[route(name)] ?? null, validate({}, name).length]"
+    found = run(Script(contract).source("route", "validate"), function, [[name] for name in names])
+    assert found[:3] == [["run", 1], ["run", 1], ["run.ended", 0]]
+    assert found[3:] == [[None, 0], [None, 0], ["job.ended", 0], [None, 0], [None, 0]]
 
 
 @pytest.mark.parametrize(

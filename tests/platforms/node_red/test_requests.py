@@ -20,6 +20,9 @@ const attempt = (context.get(msg.webhook.id) ?? 0) + 1;
 context.set(msg.webhook.id, attempt);
 node.log("ran " + msg.webhook.id + " with " + msg.webhook.errors.length + " errors");
 const how = attempt === 1 ? msg.payload.first : msg.payload.then;
+if (how === "fail the first again") globalThis.first.settle(globalThis.first, "a second failure");
+if (how === "fail the first again") return null;
+globalThis.first = msg;
 if (how === "throw") throw new Error("private detail");
 if (how === "drop") return null;
 if (how === "new message") return { payload: 1 };
@@ -172,6 +175,17 @@ def test_success_on_one_wire_does_not_hide_an_error_on_another(red):
     assert event.send(red.webhook(STRIPE)).status_code == 500
     custom(STRIPE, "invoice.paid", first="drop").send(red.webhook(STRIPE))  # outlasts the first event's other wire
     assert event.send(red.webhook(STRIPE)).text == "Handled."
+
+
+def test_a_second_failure_of_one_attempt_does_not_free_the_next(red):
+    contract = load_contract("tgwitness")
+    body = {"event_id": "twice-failed", "type": "new", "first": "throw", "then": "fail the first again"}
+    event, url = Event(contract, body=json.dumps(body).encode(), event_id="twice-failed"), red.webhook(contract)
+    assert event.send(url).status_code == 500
+    with pytest.raises(requests.ReadTimeout):
+        event.send(url, timeout=(60, 1))
+    wait_until(lambda: runs(red, event) == 2)
+    assert event.send(url).status_code == 503
 
 
 def test_success_after_the_timeout_still_counts(red):

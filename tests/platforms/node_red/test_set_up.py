@@ -107,6 +107,15 @@ def test_deploying_with_a_login_and_other_roots(tmp_path, nameocean, cli):
         assert Event(nameocean).send(url).status_code == 200
 
 
+def test_a_full_deploy_mends_the_route_that_a_deleted_copy_takes_with_it(tmp_path, nameocean):
+    nodes = flows(nameocean)
+    with NodeRed(tmp_path, [*nodes, named(nodes, "POST /webhooks/nameocean") | {"id": "copy"}], secret=SECRET) as red:
+        requests.post(f"{red.url}/flows", json=nodes, headers={"Node-RED-Deployment-Type": "nodes"}, timeout=60)
+        assert statuses(red, nameocean, SECRET) in ([404], [500])
+        red.replace(nodes)
+        assert statuses(red, nameocean, SECRET) == [200]
+
+
 def test_one_event_sent_to_two_paths_runs_twice(tmp_path, nameocean):
     nodes = flows(nameocean)
     nodes.append(named(nodes, "POST /webhooks/nameocean") | {"id": "second", "url": "/second"})

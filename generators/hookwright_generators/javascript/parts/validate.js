@@ -1,10 +1,11 @@
 const MAX_FAULTS = 20;
+const schemaNumbers = new Map(EVENT_SCHEMAS);
 const parsedSchemas = [];
 const compiledPatterns = new Map();
 
 // How a payload breaks its event's schema. An event that has no schema here has no faults.
 function validate(payload, name) {
-  const number = new Map(EVENT_SCHEMAS).get(name) ?? ANY_EVENT_SCHEMA;
+  const number = schemaNumber(name);
   if (number === null) return [];
   try {
     return judge({ $ref: number }, payload, "").faults.slice(0, MAX_FAULTS);
@@ -12,6 +13,14 @@ function validate(payload, name) {
     if (error.name !== "RangeError") throw error;
     return [{ pointer: "", keyword: "depth", message: "is nested too deeply to check" }];
   }
+}
+
+// The event's own schema; else its type's, where the subtype is left open; else the one for any type.
+function schemaNumber(name) {
+  for (let rest = name; rest; rest = HAS_SUBTYPES ? rest.slice(0, Math.max(rest.lastIndexOf("."), 0)) : "") {
+    if (schemaNumbers.has(rest)) return schemaNumbers.get(rest);
+  }
+  return ANY_EVENT_SCHEMA;
 }
 
 // Returns the faults, and the keys or indexes that the schema looked at, for the unevaluated keywords.

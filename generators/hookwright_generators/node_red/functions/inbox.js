@@ -46,13 +46,14 @@ class Ledger {
 
   // Ages only this attempt's own file. Deleting it would let a copy slip in below a newer claim.
   release(claim) {
+    claim.isReleased = true;
     setAge(claim.file, 10 * LEASE_SECONDS);
   }
 
   // Marks the event done, whoever holds the claim by now. Resolves when that is on the disk.
   async finish(claim) {
     try {
-      this.renew(claim);
+      if (claim.isReleased) this.renew(claim); // the file's age says when the event was done
       fs.renameSync(claim.file, claim.base + ".done");
     } catch (error) {
       if (error.code !== "ENOENT") throw error;
@@ -90,13 +91,13 @@ function setAge(file, seconds) {
 }
 
 async function syncFolder(folder) {
-  const handle = await fs.promises.open(folder, "r");
+  const descriptor = fs.openSync(folder, "r");
   try {
-    await handle.sync();
+    await new Promise((resolve, reject) => fs.fsync(descriptor, (error) => (error ? reject(error) : resolve())));
   } catch (error) {
     if (!["EPERM", "EINVAL"].includes(error.code)) throw error; // Windows and some mounts cannot sync a folder
   } finally {
-    await handle.close();
+    fs.closeSync(descriptor);
   }
 }
 

@@ -1,0 +1,85 @@
+"""The shape of a Node-RED flow, and how it is merged into others. tests/platforms/node_red runs it."""
+
+import json
+import re
+from copy import deepcopy
+
+import pytest
+
+from hookwright.contract import load_contract
+from hookwright.errors import HookwrightError
+from hookwright_generators import Options
+from hookwright_generators.node_red import build
+from hookwright_generators.node_red.deploy import merge
+
+CORE = {"tab", "subflow", "comment", "inject", "function", "switch", "change", "catch", "status"}
+CORE |= {"http in", "http response", "http request"}
+
+
+def parts(name="nameocean", *events, forward=None):
+    return build(load_contract(name), Options(events, forward))[:2]
+
+
+def first(nodes, kind):
+    return next(node for node in nodes if node["type"].startswith(kind))
+
+
+def test_the_file_is_repeatable_and_holds_no_secret(cli, tmp_path):
+    command = ("generate", "node-red", "-s", "tgwitness", "--out", "out")
+    assert cli(*command, secret="do-not-export").exit_code == cli(*command, "--check").exit_code == 0
+    assert "do-not-export" not in (tmp_path / "out/flows.json").read_text()
+
+
+def test_only_core_nodes_and_built_in_modules_are_used():
+    ours, tab = parts(forward="http://localhost/")
+    assert {node["type"].partition(":")[0] for node in ours + tab} <= CORE
+    assert {lib["module"] for node in ours + tab for lib in node.get("libs", [])} == {"crypto", "fs", "module"}
+
+
+def test_every_wire_leads_to_a_node_and_two_contracts_share_no_id():
+    nodes = [node for name in ("nameocean", "tgwitness") for part in parts(name) for node in part]
+    places = {node["id"]: node.get("z") for node in nodes}
+    assert len(places) == len(nodes)
+    assert all(places[to] == node["z"] for node in nodes for wires in node.get("wires", []) for to in wires)
+
+
+def test_forwarding_is_in_our_part_so_that_an_update_changes_it():
+    assert parts()[1] == parts(forward="http://localhost/{{a}}")[1]
+
+
+def test_schema_text_is_never_read_as_a_variable(tmp_path):
+    events = [{"properties": {"type": {"const": name}}} for name in ("${HOOKWRIGHT_SECRET}", "$(HOME)")]
+    schema = {"title": "${HOME}", "x-webhook": {"extends": "stripe"}, "oneOf": events}
+    (tmp_path / "schema.json").write_text(json.dumps(schema))
+    assert re.findall(r': "\$[{(].*', json.dumps(parts(tmp_path / "schema.json"), indent=1)) == []
+
+
+def test_a_sender_that_never_retries_is_pointed_out(cli):
+    assert "never retries" in cli("generate", "node-red", "--profile", "github", "--out", "a").output
+    assert "never retries" not in cli("generate", "node-red", "--profile", "stripe", "--out", "b").output
+
+
+def test_merging_follows_a_changed_path_and_is_repeatable():
+    flows, _ = merge([], *parts(), "secret")
+    first(flows, "http in")["url"] = "/mine"
+    assert merge(deepcopy(flows), *parts(), "secret") == (flows, "/mine")
+
+
+def test_merging_refuses_a_path_that_is_taken():
+    other = {"id": "theirs", "type": "http in", "method": "post", "url": "webhooks/nameocean/"}
+    with pytest.raises(HookwrightError, match="already serves /webhooks/nameocean"):
+        merge([other], *parts(), "secret")
+
+
+def test_merging_does_not_overwrite_a_tab_that_lost_its_receiver():
+    ours, tab = parts()
+    tab.remove(first(tab, "subflow:"))
+    with pytest.raises(HookwrightError, match="lost its receiver"):
+        merge(ours + tab, *parts(), "secret")
+
+
+def test_new_events_get_outputs_that_lead_where_other_does():
+    flows, _ = merge([], *parts("nameocean", "ssl.issued"), "secret")
+    issued, other = deepcopy(first(flows, "switch")["wires"])
+    switch = first(merge(flows, *parts("nameocean", "ssl.*"), "secret")[0], "switch")
+    assert (switch["outputs"], switch["wires"]) == (4, [issued, other, other, other])
