@@ -47,8 +47,12 @@ def comment(text: str, deprecated: bool = False) -> list[str]:
     lines = comment_lines(text, 100)
     if deprecated:
         lines += [""] * bool(lines) + ["Deprecated: the schema says so."]
-    # A line that starts with +build is a build constraint.
-    return [f"// {re.sub(r'^[+]build', '(+)build', line)}".rstrip() for line in lines]
+    return [f"// {inert(line)}".rstrip() for line in lines]
+
+
+def inert(line: str) -> str:
+    """A comment's text, without what Go's tools would take for a build constraint or turn into curly quotes."""
+    return line.replace("+build", "(+)build").replace("''", "”").replace("``", "“")
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,9 +181,11 @@ def _label(member: Type) -> str:
 
 def _contains(outer: Record, inner: Record) -> bool:
     """Whether one struct would hold another by value, at any depth."""
-    found = [outer]
-    for record in found:
-        found += {m.type for m in record.fields if m.required and isinstance(m.type, Record)}.difference(found)
+    found, pending = {outer}, [outer]
+    while pending and inner not in found:
+        held = {m.type for m in pending.pop().fields if m.required and isinstance(m.type, Record)} - found
+        found |= held
+        pending += held
     return inner in found
 
 

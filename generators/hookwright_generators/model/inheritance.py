@@ -1,12 +1,18 @@
 """Which records may extend the record that they narrow."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from hookwright_generators.model.types import ANY, Alias, Record, Scalar, Type, Union
+
+MAX_ANCESTORS = 16
 
 
 def drop_unsound_bases(records: list[Record]) -> None:
     """Keep a base only where type checkers will agree. Dropping one can undo another, whose field relied on it."""
+    for record in records:
+        if any(islice(_bases(record), MAX_ANCESTORS, None)):
+            record.base = None
     while unsound := [record for record in records if record.base and not _can_extend(record, record.base)]:
         for record in unsound:
             record.base = None

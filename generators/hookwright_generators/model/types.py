@@ -1,6 +1,6 @@
 """What the type model is made of. Records may refer to each other in cycles; no other type does."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
@@ -145,14 +145,16 @@ def inner_types(type_: Type) -> Iterator[Type]:
             yield from (other for other in (type_.extra, type_.base) if other)
 
 
-def declarations_of(types: Iterable[Type], *, through: bool = True) -> list[Declaration]:
+def declarations_of(
+    types: Iterable[Type], *, through: bool = True, skip: Container[Declaration] = ()
+) -> list[Declaration]:
     """The records and aliases that these types name, each once; `through` adds all that those use in turn."""
     found: dict[Declaration, None] = {}
     pending = list(types)[::-1]
     while pending:
         type_ = pending.pop()
         if isinstance(type_, Record | Alias):
-            if type_ in found:
+            if type_ in found or type_ in skip:
                 continue
             found[type_] = None
             if not through:

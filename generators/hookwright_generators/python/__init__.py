@@ -58,7 +58,9 @@ def _homes(model: Model) -> dict[Declaration, str]:
         # File names stay short and ASCII. Families that then look alike share a module.
         families[f"_{family.encode('ascii', 'ignore').decode().strip('_')[:60] or 'other'}_events"] += event.types
     homes: dict[Declaration, str] = {}
+    shared: set[Declaration] = set()
     for module, types in families.items():
-        for declaration in declarations_of(types):
-            homes[declaration] = SHARED if declaration in homes else module
-    return homes
+        for declaration in declarations_of(types, skip=shared):
+            if homes.setdefault(declaration, module) != module:
+                shared.add(declaration)
+    return homes | dict.fromkeys(shared, SHARED)

@@ -1,0 +1,99 @@
+import pytest
+
+from hookwright.contract import load_contract
+from hookwright.errors import ContractError
+from hookwright_generators import render
+from hookwright_generators.model import ANY, NULL, Record, Scalar, Union, build_model, reading
+from hookwright_generators.model.names import pascal, snake
+from tests.generators.classes.cases import DATA, DEFINITIONS, INTEGER, TEXT, contract_of, event, obj, ref
+
+
+def outline(model):
+    return {one.name: {field.key for field in one.fields} for one in model.declarations if isinstance(one, Record)}
+
+
+def data_fields(contract):
+    return {field.key: field.type for field in build_model(contract).events[0].record.fields[1].type.fields}
+
+
+@pytest.mark.parametrize(
+    ("key", "as_snake", "as_pascal"),
+    [
+        ("htmlUrl", "html_url", "HtmlUrl"),
+        ("+1", "plus_1", "Plus1"),
+        ("-1", "minus_1", "Minus1"),
+        ("SMSMessage", "sms_message", "SMSMessage"),
+        ("ORDER_PAID", "order_paid", "OrderPaid"),
+        ("größe", "größe", "Größe"),
+        ("", "empty", "Empty"),
+    ],
+)
+def test_names_are_readable(key, as_snake, as_pascal):
+    assert (snake(key), pascal(key)) == (as_snake, as_pascal)
+
+
+def test_names_stay_when_the_schema_grows(tmp_path):
+    place = obj(address=obj(city=TEXT))
+    before = outline(build_model(contract_of(tmp_path, event("moved", obj(origin=place)))))
+    grown = [event("lost", obj(origin=obj(address=obj(lat=TEXT)))), event("moved", obj(first=place, origin=place))]
+    after = outline(build_model(contract_of(tmp_path, {"oneOf": grown})))
+    assert before["MovedEventDataOriginAddress"] == {"city"}
+    assert all(keys <= after[name] for name, keys in before.items())
+
+
+def test_names_do_not_depend_on_which_events_are_chosen(corpus):
+    contract = load_contract(corpus / "github/schema.json", "github")
+    whole = outline(build_model(contract))
+    for pattern in ("workflow_run", "pull_request_review*", "issues.reopened", "release.published"):
+        assert outline(build_model(contract, [pattern])).items() <= whole.items()
+
+
+def test_a_narrowed_object_extends_its_definition_only_where_that_is_sound(tmp_path):
+    fields = data_fields(contract_of(tmp_path, event("odd", DATA) | {"$defs": DEFINITIONS}))
+    assert fields["closed"].base.name == "Ticket"
+    assert [(field.key, field.type, field.required) for field in fields["closed"].own_fields] == [
+        ("state", Scalar("string", ("closed",)), False),
+        ("by", Scalar("string"), True),
+    ]
+    assert fields["retagged"].base is None  # its list holds another class, and lists are invariant
+    assert [field.key for field in fields["maybe"].fields] == ["kind", "a", "b"]
+    assert "never" not in fields
+
+
+def test_unions_that_are_no_choice_of_types_stay_simple(tmp_path):
+    either = obj(a=TEXT, b=TEXT) | {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]}
+    data = obj(
+        either=either, listed={"oneOf": [{"const": "a"}, {"const": "b"}, {"type": "null"}]}, loose={"anyOf": [TEXT, {}]}
+    )
+    fields = data_fields(contract_of(tmp_path, event("odd", data)))
+    assert isinstance(fields["either"], Record)
+    assert fields["listed"] == Union((Scalar("string", ("a", "b")), NULL))
+    assert fields["loose"] == ANY
+
+
+def test_a_shared_schema_gives_each_event_its_own_constant(tmp_path):
+    model = build_model(contract_of(tmp_path, obj(["type"], type={"enum": ["a.x", "a.y"]}, data=obj(n=INTEGER))))
+    assert [one.record.fields[0].type.values for one in model.events] == [("a.x",), ("a.y",)]
+    assert set(outline(model)) == {"AXEvent", "AYEvent", "EventData"}
+
+
+@pytest.mark.parametrize("target", ["python", "typescript", "go"])
+@pytest.mark.parametrize(
+    ("length", "link"),
+    [
+        (1200, lambda inner: obj(["next"], next=inner)),
+        (200, lambda inner: {"type": "array", "items": inner}),
+        (60, lambda inner: {"anyOf": [{"items": inner}, {"additionalProperties": inner}]}),
+        (60, lambda inner: {"allOf": [inner, obj(a=TEXT)]}),
+    ],
+)
+def test_long_chains_give_output_of_a_like_size(tmp_path, target, length, link):
+    definitions = {f"d{at}": link(ref(f"d{at + 1}")) for at in range(length)} | {f"d{length}": obj(a=TEXT)}
+    files = render(target, contract_of(tmp_path, event("deep", ref("d0")) | {"$defs": definitions})).files
+    assert sum(map(len, files.values())) < 40_000 + 1000 * length
+
+
+def test_too_many_types_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_TYPES", 10)
+    with pytest.raises(ContractError, match="--event"):
+        build_model(contract_of(tmp_path, event("odd", DATA) | {"$defs": DEFINITIONS}))

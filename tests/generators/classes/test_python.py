@@ -1,0 +1,156 @@
+import copy
+import json
+import pickle
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hookwright.contract import load_contract
+from hookwright.signing import Signer
+from hookwright_generators import render
+from tests.generators.classes import cases as shared
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    return shared.odd_cases(tmp_path_factory.mktemp("contracts"))
+
+
+@pytest.fixture(scope="module")
+def packages(cases, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
+    return {name: package_of(case.contract, folder / f"my {name}-sdk") for name, case in cases.items()}
+
+
+def package_of(contract, folder):
+    return shared.import_package(shared.generate("python", contract, folder))
+
+
+def data_of(package, **data):
+    return package.parse_event({"type": "odd", "data": data}).data
+
+
+def same(left, right):
+    return json.dumps(left, sort_keys=True) == json.dumps(right, sort_keys=True)
+
+
+def check_events(package, case):
+    for event_type, payload, name in case.events:
+        event = package.parse_event(payload, event_type)
+        assert (None if isinstance(event, package.UnknownEvent) else event.event_name) == name
+        assert same(event.to_dict(), payload)
+
+
+def test_odd_schemas_round_trip(cases, packages):
+    for name, case in cases.items():
+        check_events(packages[name], case)
+
+
+def test_the_corpus_round_trips(corpus, tmp_path):
+    for name, case in shared.corpus_cases(corpus).items():
+        check_events(package_of(case.contract, tmp_path / name), case)
+
+
+KEYS = st.sampled_from([*shared.DATA["properties"], "kind", "a", "v", "id", "next", "extra"])
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.sampled_from(["card", "", "Dog"])
+JSON = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4))
+
+
+@settings(max_examples=150)
+@given(st.dictionaries(KEYS, JSON, max_size=6))
+def test_any_json_round_trips(packages, data):
+    payload = {"type": "odd", "data": data}
+    assert same(packages["kinds"].parse_event(payload).to_dict(), payload)
+
+
+def test_unions_choose_the_right_class(packages):
+    sdk = packages["kinds"]
+    data = data_of(sdk, method={"kind": "sepa"}, pet={"pet": "Dog"}, owner={"email": "a"}, deep={"a": {"v": 2}})
+    assert type(data.method) is sdk.Bank
+    assert isinstance(data.pet, sdk.Dog)
+    assert type(data.owner) is sdk.OddEventDataOwnerWithEmail
+    assert type(data.deep) is sdk.OddEventDataDeepVariant2
+    assert data_of(sdk, pair=["a", {"kind": "card"}], cards={}).pair == ("a", sdk.Card())
+    unknown = data_of(sdk, method={"kind": "crypto"}).method
+    assert (type(unknown), unknown.kind) == (sdk.UnknownVariant, "crypto")
+
+
+def test_versions_are_subclasses_of_their_event(packages):
+    sdk = packages["versions"]
+    chosen = [type(sdk.parse_event({"type": "paid", "version": version})) for version in (1, 2, 3)]
+    assert chosen == [sdk.PaidEventVersion1, sdk.PaidEventVersion2, sdk.PaidEvent]
+    assert issubclass(sdk.PaidEventVersion2, sdk.PaidEvent)
+
+
+def test_absent_and_null_differ_and_changes_are_dumped(packages):
+    sdk = packages["kinds"]
+    tags = ["a"]
+    data = data_of(sdk, nick=None, tags=tags, later=1)
+    assert (data.nick, data.rate, data.count, data.extra) == (None, sdk.UNSET, sdk.UNSET, {"later": 1})
+    data.nick, data.method = sdk.UNSET, sdk.Card(last4="1")
+    data.tags.append("b")
+    assert data.to_dict() == {"tags": ["a", "b"], "later": 1, "method": {"kind": "card", "last4": "1"}}
+    assert tags == ["a"]
+    assert pickle.loads(pickle.dumps(data)) == copy.deepcopy(data) == data
+
+
+def test_constructors_check_their_arguments(packages):
+    with pytest.raises(TypeError, match="needs 'kind'"):
+        packages["kinds"].Bank()
+    with pytest.raises(TypeError, match="no field 'iban'"):
+        packages["kinds"].Card(iban="x")
+
+
+def test_awkward_keys_get_readable_names(cases, packages):
+    data = packages["names"].parse_event(cases["names"].events[0][1]).data
+    names = {"plus_1": "+1", "class_": "class", "id": "id", "_id": "_id", "at_id": "@id", "n_2fa": "2fa", "a_b": "a_b"}
+    assert {name: shared.KEYS[getattr(data, name)] for name in names} == names
+
+
+def test_only_the_modules_of_events_met_are_loaded(tmp_path):
+    sdk = package_of(load_contract("nameocean"), tmp_path)
+    sdk.parse_event({"type": "ssl.issued"})
+    loaded = [name for name in sys.modules if name.startswith(sdk.__name__ + ".") and name.endswith("_events")]
+    assert loaded == [f"{sdk.__name__}._ssl_events"]
+
+
+def test_a_type_in_a_header_is_never_guessed(tmp_path):
+    definitions = {"issues": shared.obj(["action"], action={"enum": ["opened", "closed"]}), "push": shared.obj(ref={})}
+    schema = {"oneOf": [shared.ref(name) for name in definitions], "$defs": definitions}
+    contract = shared.contract_of(tmp_path, schema, "github")
+    sdk, body = package_of(contract, tmp_path / "sdk"), b'{"action": "opened"}'
+    assert type(sdk.parse_event(body)) is sdk.UnknownEvent
+    assert sdk.parse_event({"action": "new"}, "issues").event_name == "issues.new"
+    headers = Signer(contract.profile, "secret").sign(body) | {"x-github-event": "issues"}
+    assert type(sdk.verify_event(body, headers, "secret")) is sdk.IssuesOpenedEvent
+    with pytest.raises(sdk.VerificationError, match="does not match"):
+        sdk.verify_event(body, headers, "other")
+
+
+def test_verify_agrees_with_signing(tmp_path):
+    for name, case in shared.profile_cases(tmp_path).items():
+        sdk = package_of(case.contract, tmp_path / name / "sdk")
+        for body, headers, secrets, now, verdict in case.requests:
+            try:
+                found = sdk.verify(body, headers, secrets, now=now) or "ok"
+            except (sdk.VerificationError, ValueError) as error:
+                found = getattr(error, "reason", "secret")
+            assert found == verdict, (name, headers, secrets)
+
+
+@pytest.mark.parametrize("target", ["python", "typescript", "go"])
+def test_every_file_names_the_contract_and_its_version(target):
+    contract = load_contract("nameocean")
+    for text in render(target, contract).files.values():
+        assert f"NameOcean, version {contract.version}" in text.partition("\n")[0]
+
+
+def test_regenerating_removes_stale_modules_and_check_sees_drift(cli, tmp_path):
+    command = ("generate", "python", "-s", "nameocean", "--out", "sdk")
+    assert cli(*command).exit_code == cli(*command, "--check").exit_code == 0
+    assert cli(*command, "--event", "dns.*", "--check").exit_code == 1
+    assert (tmp_path / "sdk/_ssl_events.py").exists()
+    cli(*command, "--event", "dns.*")
+    assert not (tmp_path / "sdk/_ssl_events.py").exists()

@@ -1,0 +1,15 @@
+import { parseEvent, type Ticket } from "./kinds/index.js";
+
+const event = parseEvent({});
+export const seen: unknown[] = [];
+if (event.name === "odd") {
+  const data = event.payload.data;
+  seen.push(data.count satisfies number, data.closed satisfies Ticket | undefined);
+  // @ts-expect-error: no such field
+  seen.push(data.cuont);
+  // @ts-expect-error: it may be absent or null
+  seen.push(data.nick.length);
+  if (data.method?.kind === "card" && "last4" in data.method) seen.push(data.method.last4 satisfies string | undefined);
+} else {
+  seen.push(event.declaredName satisfies string);
+}
