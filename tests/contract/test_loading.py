@@ -108,6 +108,17 @@ def test_what_the_whole_schema_refuses_is_refused(load):
     assert [fault.keyword for fault in contract.validate({"type": "a", "n": 1, "m": 1})] == ["oneOf"]
 
 
+def test_a_fault_deep_in_a_recursive_union(load):
+    content = {"type": "array", "items": {"$ref": "#/$defs/node"}}
+    node = {"oneOf": [obj(kind=f"k{number}", content=content) for number in range(20)]}
+    contract = load({"s.json": {**obj(type="a", content=content), "$defs": {"node": node}}})
+    value = 5
+    for _ in range(12):
+        value = [{"kind": "k7", "content": value}]
+    faults = contract.validate({"type": "a", "content": value})
+    assert [str(fault) for fault in faults] == ["/content" + "/0/content" * 12 + ": expected array, found integer 5"]
+
+
 def test_ambiguity_names_the_setting_that_settles_it(load):
     schema = {"oneOf": [obj(type="a", kind="x"), obj(type="b", kind="y")]}
     with pytest.raises(AmbiguousEvents, match=r"/type or /kind.*event\.type"):

@@ -1,13 +1,14 @@
 """From a validator's errors to the faults that a person should see: under a union, only the closest branch's."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from hookwright.contract import pointer
 from hookwright.contract.faults import Fault
 from hookwright.contract.formats import EXAMPLES
-from hookwright.contract.walk import Definitions, Schema, Steps, ref_name
+from hookwright.contract.walk import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, UNIONS, Definitions, Schema, Steps, ref_name
 from hookwright.text import counted, printable, shorten, suggestion
 
 _MAX_LISTED = 8
@@ -29,13 +30,37 @@ class _Miss(NamedTuple):
     schema: dict[str, Any]  # the schema that holds the keyword
 
 
-class Explainer:
-    def __init__(self, schema: Schema, definitions: Definitions) -> None:
-        self._document = {"allOf": [schema]}
-        self._definitions = definitions
+def veiled(schema: Schema) -> Schema:
+    """The same schema with each union under a double `not`, where a validator gives a verdict and no reasons.
 
-    def explain(self, errors: Iterable[Any]) -> list[Fault]:
-        misses = self._misses(errors)
+    Reasons for every branch of a recursive union multiply with each level of the value. `Explainer` opens these
+    unions itself, once for each place.
+    """
+    if isinstance(schema, bool):
+        return schema
+    result = dict(schema)
+    for keyword, value in schema.items():
+        if keyword in HOLDS_MAP:
+            result[keyword] = {name: veiled(part) for name, part in value.items()}
+        elif keyword in HOLDS_LIST:
+            result[keyword] = [veiled(part) for part in value]
+        elif keyword in HOLDS_ONE and keyword != "not":
+            result[keyword] = veiled(value)
+    if unions := [{"not": {"not": {union: result.pop(union)}}} for union in UNIONS if union in result]:
+        result["allOf"] = [*result.get("allOf", ()), *unions]
+    return result
+
+
+class Explainer:
+    """Explains one value. `errors` gives a validator's errors for a schema and a value."""
+
+    def __init__(self, errors: Callable[[Schema, Any], Iterable[Any]], definitions: Definitions) -> None:
+        self._errors = errors
+        self._definitions = definitions
+        self._judged: dict[tuple[int, Steps], list[_Miss]] = {}
+
+    def explain(self, schema: Schema, value: Any) -> list[Fault]:
+        misses = self._judge(schema, value, ())
         # Once a value has the wrong type, whatever else is said of it is noise.
         mistyped = {miss.steps: miss for miss in misses if miss.keyword == "type"}
         flawed = {
@@ -51,14 +76,27 @@ class Explainer:
             )
         )
 
-    def _misses(self, errors: Iterable[Any]) -> list[_Miss]:
-        return [miss for error in errors for miss in self._unfold(error)]
+    def _judge(self, schema: Schema, value: Any, base: Steps) -> list[_Miss]:
+        key = id(schema), base
+        if key not in self._judged:
+            self._judged[key] = self._misses(self._errors(schema, value), schema, base)
+        return self._judged[key]
 
-    def _unfold(self, error: Any) -> Iterator[_Miss]:
-        kind, steps, value = error.kind, tuple(error.instance_path), error.instance
-        keyword, schema = kind.name, self._holder(error.evaluation_path)
-        if keyword in ("anyOf", "oneOf"):
-            branches = [self._misses(branch) for branch in kind.context]
+    def _misses(self, errors: Iterable[Any], top: Schema, base: Steps) -> list[_Miss]:
+        return [miss for error in errors for miss in self._unfold(error, top, base)]
+
+    def _unfold(self, error: Any, top: Schema, base: Steps) -> Iterator[_Miss]:
+        kind, steps, value = error.kind, (*base, *error.instance_path), error.instance
+        keyword, schema = kind.name, self._holder(top, error.evaluation_path)
+        branches = None
+        if keyword in UNIONS:
+            branches = [self._misses(branch, top, base) for branch in kind.context]
+        elif keyword == "not" and isinstance(inner := pointer.get(schema, "/not/not"), dict):
+            for union in UNIONS:
+                if inner.keys() == {union}:
+                    keyword, schema = union, inner
+                    branches = [self._judge(branch, value, steps) for branch in inner[union]]
+        if branches:
             if all(branches):
                 yield from _closest(branches, steps)
             else:
@@ -68,7 +106,7 @@ class Explainer:
             keyword = keyword if keyword == "additionalProperties" else "unevaluated"
             yield from (_Miss((*steps, name), keyword, value[name], value, schema) for name in kind.unexpected)
         elif keyword == "propertyNames":
-            for miss in self._unfold(kind.error):
+            for miss in self._unfold(kind.error, top, base):
                 yield _Miss((*steps, miss.value), keyword, miss.value, _expected(miss), schema)
         elif keyword in ("const", "enum"):
             yield _Miss(steps, keyword, value, [kind.expected_value] if keyword == "const" else kind.options, schema)
@@ -77,12 +115,13 @@ class Explainer:
         else:
             yield _Miss(steps, keyword, value, next(iter(kind.as_dict().values()), None), schema)
 
-    def _holder(self, path: list[str | int]) -> dict[str, Any]:
-        part: Any = self._document
+    def _holder(self, top: Schema, path: list[str | int]) -> dict[str, Any]:
+        """The schema that holds the keyword at the end of a validator's path."""
+        part: Any = {"allOf": [top]}
         for step in path[:-1]:
             try:
-                part = part[step] if isinstance(part, list) else part[str(step)]
-            except (LookupError, TypeError):
+                part = part[int(step)] if isinstance(part, list) else part[str(step)]
+            except (LookupError, TypeError, ValueError):
                 return {}
             if step == "$ref" and isinstance(part, str):
                 part = self._definitions[ref_name(part)]
@@ -151,7 +190,8 @@ def _fault(miss: _Miss) -> Fault:
     if keyword == "required":
         names = detail if isinstance(detail, list) else [detail]
         strays = [name for name in value if name not in schema.get("properties", value)]
-        hint = suggestion(names[0], strays).replace("Did you mean", "Is it misspelt as")
+        near = get_close_matches(names[0], strays, n=1, cutoff=0.75)
+        hint = f" Is it misspelt as {near[0]!r}?" if near else ""
         expected, found = f"property {' or '.join(map(shown, names))}", "nothing"
         message = f"missing required {expected}"
     elif keyword in ("additionalProperties", "unevaluated"):

@@ -144,7 +144,7 @@ def _listed_definitions(top: Place) -> list[tuple[str, Place]]:
 def _read_folder(folder: Path) -> _Source:
     normaliser = Normaliser(Library(folder))
     documents = [normaliser.library.open(path) for path in files_under(folder)]
-    tops, files, entries = [], [], []
+    tops, files, entries = [], [], list[Entry]()
     for document in documents:
         top = document.root.place
         if openapi.is_openapi(top.value):

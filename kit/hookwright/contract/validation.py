@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from hookwright.contract.faults import Fault
-from hookwright.contract.walk import Definitions, Schema, references
+from hookwright.contract.walk import Definitions, Schema, references, walk
 from hookwright.errors import ContractError
 from hookwright.text import shorten
 
@@ -29,6 +29,7 @@ class Checker:
         self._references: dict[str, list[str]] = {}
         # Keyed by identity, so each entry also holds its schema, to keep that identity taken.
         self._compiled: dict[tuple[int, bool], tuple[Schema, Validator]] = {}
+        self._explained: dict[int, tuple[Schema, Checker, Schema]] = {}
 
     def is_valid(self, schema: Schema, value: Any, *, formats: bool = True) -> bool:
         try:
@@ -39,11 +40,40 @@ class Checker:
     def faults(self, schema: Schema, value: Any, *, formats: bool = True) -> list[Fault]:
         from hookwright.contract.explaining import Explainer
 
-        validator = self._validator(schema, formats)
+        if id(schema) not in self._explained:
+            self._explained.setdefault(id(schema), (schema, *self._for_explaining(schema)))
+        _, checker, top = self._explained[id(schema)]
+        explainer = Explainer(lambda part, at: checker._validator(part, formats).iter_errors(at), checker.definitions)
         try:
-            return Explainer(schema, self.definitions).explain(validator.iter_errors(value))
+            return explainer.explain(top, value)
         except (ValueError, RecursionError) as error:
             return [Fault("", "json", f"cannot be judged: {shorten(str(error))}")]
+
+    def _for_explaining(self, schema: Schema) -> tuple["Checker", Schema]:
+        """A recursive schema is explained in its veiled form, unless `unevaluated…` must see inside its unions."""
+        from graphlib import CycleError, TopologicalSorter
+
+        from hookwright.contract.explaining import veiled
+
+        needed = self._needed(schema)
+        try:
+            TopologicalSorter({name: self._references_of(name) for name in needed}).prepare()
+        except CycleError:
+            parts = (part for each in (schema, *needed.values()) for part in walk(each))
+            if not any("unevaluatedProperties" in part or "unevaluatedItems" in part for part in parts):
+                return self._veiled, veiled(schema)
+        return self, schema
+
+    @cached_property
+    def _veiled(self) -> "Checker":
+        from hookwright.contract.explaining import veiled
+
+        return Checker({name: veiled(schema) for name, schema in self.definitions.items()})
+
+    def _references_of(self, name: str) -> list[str]:
+        if name not in self._references:
+            self._references[name] = references(self.definitions[name])
+        return self._references[name]
 
     @staticmethod
     def can_compile(pattern: str) -> bool:
@@ -68,9 +98,7 @@ class Checker:
         for name in pending:
             if name not in needed:
                 needed[name] = self.definitions[name]
-                if name not in self._references:
-                    self._references[name] = references(needed[name])
-                pending += self._references[name]
+                pending += self._references_of(name)
         return needed
 
 

@@ -75,7 +75,8 @@ def _build(text: str, source: object) -> Any:
             stack[-1].items.append(value)
             stack[-1].size += size
         except ValueError as error:
-            raise HookwrightError(f"{source}:{event.start_mark.line + 1}: {error}.") from None
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise HookwrightError(f"{source}:{line}: {error}.") from None
     documents = [document for document in stack[0].items if document is not None]
     if len(documents) != 1:
         raise HookwrightError(f"{source}: holds {len(documents)} YAML documents, and must hold one.")
