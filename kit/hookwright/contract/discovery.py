@@ -56,7 +56,8 @@ class Discovery:
         headers = tuple(Location(header=name) for name in {entry.header: None for entry in entries} if name)
         if any(len(entry.header_values) == 1 for entry in entries):
             return headers
-        path = self._inference.type_path([(branch.label, branch.schema) for branch in branches])
+        labelled = [(branch.label, branch.schema) for branch in branches]
+        path = self._inference.type_path(labelled, declared=all(branch.declared for branch in branches))
         return (Location(body=pointer.join(path)),) if path else headers
 
     def _by_body(self, entries: Sequence[Entry], path: Path) -> Iterator[tuple[str, Entry]]:
@@ -72,11 +73,16 @@ class Discovery:
                 examples = [] if keys_are_types else [v for v in _shown(entry, path) if not named or v in named]
                 unclaimed = [value for value in values if value not in claimed]
                 own = [entry.label] if entry.label in named else alike or examples
-                values = list(own or unclaimed or values or [entry.label])
+                values = list(own or unclaimed or values)
+                is_lone_key = len(entries) == 1 and not self._note(entry.schema, EVENT_NAME)
+                if not values and is_lone_key and "." not in entry.label:
+                    yield ANY_TYPE, entry  # the one webhook for everything, under a key such as "newEvent"
+                    continue
+                values = values or [entry.label]
             for value in values:
                 yield str(value), entry._replace(schema=self.tags.narrow(entry.schema, path, value))
             rest = [] if entry.declared else [b for b in self._branches(entry) if not self.tags.named(b.schema, path)]
-            for branch in rest:
+            for branch in (each for each in rest if self.tags.cases(each.schema, path)):
                 if branch.declared and branch.label:
                     yield branch.label, branch._replace(schema=self.tags.narrow(branch.schema, path, branch.label))
                 elif len(entries) == 1 or (not typed and self._inference.mentions(branch.schema, path)):

@@ -25,6 +25,11 @@ _NAMES = {
 _ACTIONS = frozenset({"action", "subtype", "eventaction", "eventsubtype", "webhookcode", "operation", "verb"})
 _ENVELOPES = frozenset({"event", "meta", "metadata", "header", "headers", "envelope", "webhook", "notification"})
 _VERSION = re.compile(r".*version|v|ver|rev|revision|schema|dataschema")
+_MARKER = re.compile(r"(event|webhook|notification|callback|message)+s?")  # values that only say "this is an event"
+# The evidence for a path, weakest first.
+_GUESS, _MARKS, _SEPARATES, _VARIES, _NAMED = range(5)
+
+Branches = Sequence[tuple[str | None, Schema]]  # a schema's alternatives, each with its label
 
 
 class Ambiguous(Exception):
@@ -53,8 +58,8 @@ class Inference:
         self._tags = tags
         self._found: dict[tuple[int, int], tuple[Schema, dict[Path, None]]] = {}
 
-    def type_path(self, branches: Sequence[tuple[str | None, Schema]]) -> Path | None:
-        """Where the type is, given the labelled alternatives of a schema. None if it is not in the body."""
+    def type_path(self, branches: Branches, *, declared: bool) -> Path | None:
+        """Where the type is, or None if it is not in the body. `declared` says that the labels are events' names."""
         members = [self._members(schema) for _, schema in branches]
         shared = Counter(name for own in members for name in {name for name, _ in own})
         counts: Counter[Path] = Counter()
@@ -62,7 +67,7 @@ class Inference:
             usual = [(name, member) for name, member in own if 2 * shared[name] >= len(branches) or _strength((name,))]
             counts.update(list(self._member_paths(usual, MAX_DEPTH)))
         paths = [path for path, count in counts.items() if count == len(branches) or _strength(path) >= _LIKELY]
-        ranks = {path: rank for path in paths if (rank := self._rank(path, branches))}
+        ranks = {path: rank for path in paths if (rank := self._rank(path, branches, declared))}
         if not ranks:
             return None
         top = max(ranks.values())
@@ -72,38 +77,44 @@ class Inference:
             raise Ambiguous(best)
         return best[0]
 
-    def _rank(self, path: Path, branches: Sequence[tuple[str | None, Schema]]) -> tuple[int, ...] | None:
+    def _rank(self, path: Path, branches: Branches, declared: bool) -> tuple[int, ...] | None:
         """How good a path is as the type's place; higher is better. None if it cannot be."""
-        key, strength = squashed(path[-1]), _strength(path)
+        key, strength, near = squashed(path[-1]), _strength(path), -len(path)
         if _VERSION.fullmatch(key):
             return None
-        named = [(label, self._tags.named(schema, path)) for label, schema in branches]
-        tagged = [(label, values) for label, values in named if values]
+        tagged = [(label, own) for label, schema in branches if (own := self._tags.named(schema, path))]
         if not tagged:  # a free string
-            everywhere = all(path in self._paths(schema, MAX_DEPTH) for _, schema in branches)
-            return (1, 0, strength, -len(path)) if strength >= _LIKELY and everywhere else None
+            if strength < _LIKELY or not all(self.mentions(schema, path) for _, schema in branches):
+                return None
+            return (_VARIES, 0, _LIKELY, 0) if strength == _EXPLICIT and len(path) == 1 else (_GUESS, 0, strength, near)
         cases = {frozenset(case) for _, schema in branches for case in self._tags.cases(schema, path) if case}
         values = {value for case in cases for value in case}
-        complete = len(tagged) == len(branches)
-        separate = complete and len(branches) > 1 and sum(len(own) for _, own in tagged) == len(values)
+        listed = {squashed(value) for value in values}
+        if key not in _ACTIONS and 2 * sum(squashed(label) in listed for label, _ in tagged) > len(branches):
+            return (_NAMED, 0, strength, near)
         splits = len({frozenset(own) for _, own in tagged}) > 1
-        if len(branches) > 1 and strength < _LIKELY and not separate and not (splits and complete and strength):
-            listed = {squashed(value) for value in values}
-            if not all(squashed(label) in listed for label, _ in named):
-                return None
-        if len(branches) == 1 and strength < _LIKELY:
+        complete = len(tagged) == len(branches)
+        if len(branches) == 1:
             dotted = all("." in str(value).strip("0123456789.") for value in values)
-            if not ((len(cases) > 1 and (len(path) == 1 or strength)) or dotted or path == ("action",)):
-                return None
-        if 2 * len(tagged) < len(branches) and not (strength >= _LIKELY and len(path) == 1):
+            if strength >= _LIKELY and len(path) == len(values) == 1 and not _MARKER.fullmatch(min(listed)):
+                return (_NAMED if dotted else _VARIES, 0, strength, 0, 1)
+            plausible = dotted or path == ("action",) or (len(cases) > 1 and (len(path) == 1 or strength > _PLAIN))
+        elif declared and not splits and len(values) > 1:
+            return None  # webhooks with names of their own share this list, so it is data
+        elif 2 * len(tagged) < len(branches) and (declared or len(path) > 1):
+            return None
+        else:
+            separate = sum(len(own) for _, own in tagged) == len(values)
+            plausible = complete and (separate or (splits and strength > _PLAIN))
+        if strength < _LIKELY and not plausible:
             return None
         if key in _ACTIONS:
-            return (2, 0, -1, -len(path))
-        if strength >= _LIKELY and (splits or len(values) > 1):
-            return (4, splits or len(cases) > 1, strength, -len(path))
+            return (_MARKS, 0, -1, near)
+        if strength >= _LIKELY and len(values) > 1:
+            return (_VARIES, len(cases) > 1, strength, near)
         if strength >= _LIKELY:  # one value throughout: the only event, or a marker beside the real type
-            return (3 if len(branches) == 1 else 2, 0, strength, -len(path))
-        return (3, 1, strength, -len(path)) if len(branches) > 1 else (2 if strength else 1, 0, strength, -len(path))
+            return (_SEPARATES if len(branches) == 1 else _MARKS, 0, strength, near)
+        return (_SEPARATES if len(branches) > 1 else _MARKS if strength else _GUESS, 0, strength, near)
 
     def subtype_path(self, types: Sequence[tuple[str, Schema]], type_path: Path | None) -> Path | None:
         """Where an action refines the type: it tells one type's cases apart, or every type lists its actions."""

@@ -218,8 +218,7 @@ class Normaliser:
             return
         values: dict[str, list[str]] = {}
         for value, ref in mapping.items() if isinstance(mapping, dict) else ():
-            is_name = isinstance(ref, str) and re.fullmatch(r"[\w.-]+", ref) and stem(ref) == ref
-            target = self.library.follow(f"#/components/schemas/{ref}" if is_name else ref, place)
+            target = self.library.follow(mapped_ref(ref), place)
             values.setdefault(self.define(target, scope), []).append(value)
         self._discriminated.append((branches, key, values))
 
@@ -234,6 +233,12 @@ class Normaliser:
                     wanted = values.get(name, implied)
                     if wanted and (own is None or not own.keys() <= set(wanted)):
                         branches[index] = pinned(branch, (key,), wanted)
+
+
+def mapped_ref(target: Any) -> Any:
+    """The `$ref` for an entry of a discriminator's mapping, which may be a schema's bare name."""
+    is_name = isinstance(target, str) and re.fullmatch(r"[\w.-]+", target) and stem(target) == target
+    return f"#/components/schemas/{target}" if is_name else target
 
 
 def _is_plain(value: Any) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hookwright.contract.discovery import Entry
-from hookwright.contract.normalising import Normaliser
+from hookwright.contract.normalising import Normaliser, mapped_ref
 from hookwright.contract.references import Library, Place
 
 _METHODS = ("post", "put", "patch", "delete", "get")
@@ -30,6 +30,9 @@ def webhooks(top: Place, normaliser: Normaliser) -> Iterator[Entry]:
             examples += [media.value["example"]] if "example" in media.value else []
             header, header_values = reader.type_header(item, operation)
             description = str(operation.value.get("description") or operation.value.get("summary") or "")
+            if subtypes := reader.subtypes(media):
+                yield from (Entry(value, normaliser.add(place), True) for value, place in subtypes)
+                continue
             yield Entry(key, schema, True, description, tuple(examples), header, header_values)
 
 
@@ -67,6 +70,14 @@ class _Reader:
     def json_media(self, operation: Place) -> Place | None:
         content = self.members(self.child(operation, "requestBody"), "content")
         return next((media for kind, media in content if "json" in kind or kind == "*/*"), None)
+
+    def subtypes(self, media: Place) -> list[tuple[str, Place]]:
+        """The schemas that extend a body's, by the values of its discriminator, where no union lists them."""
+        schema = self.child(media, "schema")
+        mapping = self.child(self.child(schema, "discriminator"), "mapping")
+        if not schema or not mapping or "oneOf" in schema.value or "anyOf" in schema.value:
+            return []
+        return [(value, mapping._replace(value={"$ref": mapped_ref(ref)})) for value, ref in mapping.value.items()]
 
     def type_header(self, *owners: Place) -> tuple[str | None, tuple[str, ...]]:
         """The header that carries the event's type, and the values that it is declared to have."""

@@ -78,7 +78,7 @@ def _payloads(stream: TextIO, name: str) -> Iterator[Payload | Unreadable]:
         filled += [line] if line.strip() else []
     if not filled:
         yield Unreadable(name, None, f"{name}: is empty, so there is nothing to validate.")
-    elif len(filled) == 1 or name.lower().endswith(_LINES_SUFFIXES) or _are_json_lines(*filled):
+    elif len(filled) == 1 or _are_json_lines(name, *filled):
         for number, line in enumerate(chain(head, iter(lambda: stream.readline(MAX_FILE_BYTES + 1), "")), 1):
             if line.strip():
                 yield _parsed(line.rstrip("\r\n"), name, number)
@@ -88,8 +88,12 @@ def _payloads(stream: TextIO, name: str) -> Iterator[Payload | Unreadable]:
         yield _parsed("".join(head) + stream.read(MAX_FILE_BYTES + 1), name, 1)
 
 
-def _are_json_lines(first: str, second: str) -> bool:
-    """Whether a file starts with a whole value on one line, or with a broken object and then a whole one."""
+def _are_json_lines(name: str, first: str, second: str) -> bool:
+    """Whether a file is so named, or starts with a whole value on one line, or with a broken object and a whole one."""
+    if first.strip() in ("{", "["):
+        return False
+    if name.lower().endswith(_LINES_SUFFIXES):
+        return True
     for line in (first, second) if first.startswith("{") and second.startswith("{") else (first,):
         try:
             parse_json(line, "")
