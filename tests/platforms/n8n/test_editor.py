@@ -86,7 +86,7 @@ def test_the_canvases_are_whole_and_the_samples_reach_every_branch(editor, tmp_p
 
 def test_githubs_whole_schema_can_be_edited(editor, corpus, tmp_path):
     folder = generated(renamed(load_contract(str(corpus / "github/schema.json"), "github")), tmp_path)
-    for file, name in (("handler.json", "By type"), ("workflow.json", "Run handler")):
+    for file, name in (("handler.json", "On push"), ("workflow.json", "Run handler")):
         editor.import_file(folder / file)
         with editor.opened(name):
             expect(editor.find("node-parameters")).to_be_visible(timeout=PATIENCE_MS)

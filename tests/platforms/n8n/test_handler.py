@@ -1,5 +1,6 @@
 """What reaches the user's steps, on which branch, and what their outcome makes of the answer."""
 
+import copy
 import json
 
 import pytest
@@ -9,6 +10,7 @@ from hookwright.outgoing import encode
 from hookwright.samples import fresh_message
 from hookwright_generators.n8n.canvas import VERSIONS
 from tests.platforms.n8n.harness import named, post, renamed
+from tests.support import wait_until
 
 SECRET = "a-secret-for-tests"
 
@@ -116,3 +118,32 @@ def test_githubs_whole_schema_runs(n8n, corpus):
     for name in ("issues.opened", "push", "pull_request.closed"):
         assert post(url, contract, SECRET, fresh_message(contract, name)).status_code == 200
     assert branches_taken(n8n, contract) == ["On issues", "On push", "On pull request"]
+
+
+def test_slow_work_can_go_to_a_workflow_that_the_handler_does_not_wait_for(n8n, contract, downstream):
+    def hand_off(gate, handler):
+        worker = copy.deepcopy(handler) | {"id": "slow" + handler["id"][4:], "name": f"{contract.title} worker"}
+        n8n.publish(worker)
+        target = {"__rl": True, "mode": "id", "value": worker["id"]}
+        named(handler, "Forward event").update(
+            type="n8n-nodes-base.executeWorkflow",
+            typeVersion=VERSIONS["executeWorkflow"],
+            parameters={"workflowId": target, "options": {"waitForSubWorkflow": False}},
+        )
+
+    url, message = n8n.install(contract, SECRET, forward=downstream.url, edit=hand_off), fresh_message(contract)
+    release = downstream.hold(message.id)
+    assert post(url, contract, SECRET, message).text == "Handled."
+    release.set()
+    wait_until(lambda: downstream.finished[message.id], seconds=120)
+
+
+def test_a_failed_run_of_the_handler_can_be_retried_in_n8n(n8n, contract, downstream):
+    """For senders that never retry."""
+    url, message = n8n.install(contract, SECRET, forward=downstream.url), fresh_message(contract)
+    downstream.statuses[message.id] = [500]
+    assert post(url, contract, SECRET, message).status_code == 500
+    handler_id = n8n.workflow(f"{contract.title} handler")["id"]
+    ((failed,),) = n8n.query("SELECT id FROM execution_entity WHERE workflowId = ?", handler_id)
+    n8n.rest("POST", f"/executions/{failed}/retry", loadWorkflow=True)
+    assert downstream.finished[message.id] == 1
