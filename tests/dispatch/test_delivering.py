@@ -8,6 +8,7 @@ import pytest
 
 from hookwright.dispatch import Invalid, Worker
 from hookwright.signing import Signer, VerificationError
+from hookwright.storage import Session, Unavailable
 from tests.dispatch.support import drain, zone
 from tests.support import wait_until
 
@@ -140,6 +141,26 @@ def test_stopping_finishes_what_is_under_way_and_leaves_the_rest(outbox, receive
     receiver.script()
     drain(outbox)
     assert len(receiver.requests) == 40
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_commit_in_doubt_records_each_attempt_once(outbox, receiver, monkeypatch, committed):
+    execute, seen = Session.execute, []
+
+    def lose_the_connection(session, sql, values=()):
+        if sql == "COMMIT" and seen == ["attempt"]:
+            seen.append(execute(session, sql) if committed else "lost")
+            raise Unavailable("the connection is lost.")
+        if "INSERT INTO hookwright_attempts" in sql and not seen:
+            seen.append("attempt")
+        return execute(session, sql, values)
+
+    monkeypatch.setattr(Session, "execute", lose_the_connection)
+    outbox.endpoints.add(receiver.url, concurrency=1, rate_limit=20)
+    outbox.publish_many([zone()] * 5)
+    drain(outbox)
+    totals = outbox.counts.totals()
+    assert (len(seen), len(receiver.requests), totals.succeeded, totals.pending) == (2, 5, 5, 0)
 
 
 def test_a_lease_is_renewed_during_a_slow_answer(outbox, receiver):

@@ -1,5 +1,6 @@
 """`hookwright dispatch`: run a worker."""
 
+import gc
 import logging
 import signal
 import sys
@@ -44,6 +45,7 @@ def dispatch(
     _allow_open_files(3 * max_in_flight)
     outbox.store.check_signature(adopt=new_signature)
     worker = Worker(outbox, max_in_flight=max_in_flight, lease=lease)
+    gc.freeze()  # the contract and the imports need no more collecting
     with _stopping_on_signals(worker), _progress(worker, outbox.database.name), _logging(quiet):
         worker.run(until_idle=until_idle)
     click.echo(_summary(worker))

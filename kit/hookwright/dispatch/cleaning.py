@@ -41,6 +41,17 @@ def sweep_step(store: Store, endpoint: int) -> bool:
         return len(rows) == CHUNK
 
 
+def unswept(store: Store) -> list[int]:
+    """Stopped endpoints whose sweep was cut short. A worker would come upon them only when a retry fell due."""
+    with store.database.reading() as session:
+        rows = session.query(
+            f"""SELECT seq FROM hookwright_endpoints p WHERE state <> {ACTIVE} AND (
+                SELECT 1 FROM hookwright_deliveries d WHERE d.state = {WAITING} AND d.endpoint = p.seq LIMIT 1
+            ) = 1"""
+        )
+    return [row[0] for row in rows]
+
+
 def _delete_deliveries(session: Session, numbers: list[int]) -> None:
     listed = (session.list_of(numbers),)
     session.execute("DELETE FROM hookwright_attempts WHERE delivery {in_list}", listed)

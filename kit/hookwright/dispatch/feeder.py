@@ -8,9 +8,10 @@ import random
 import secrets
 import time
 from collections import Counter, defaultdict
+from contextlib import suppress
 
 from hookwright.dispatch import ledger
-from hookwright.dispatch.cleaning import prune_step, sweep_step
+from hookwright.dispatch.cleaning import prune_step, sweep_step, unswept
 from hookwright.dispatch.disablings import disable_and_trace
 from hookwright.dispatch.lanes import Job, Lane, Result
 from hookwright.dispatch.policy import Policy
@@ -18,7 +19,7 @@ from hookwright.dispatch.routes import Routes
 from hookwright.dispatch.sender import Sender
 from hookwright.dispatch.store import Store, lock_endpoint
 from hookwright.dispatch.tables import ACTIVE
-from hookwright.storage import Session
+from hookwright.storage import Session, StorageError
 
 BATCH = 500  # results that are worth a turn; a turn records at most twice as many
 MAX_WINDOW = 3 * BATCH
@@ -72,8 +73,15 @@ class Feeder:
             if not sweep_step(self._store, endpoint):
                 self._sweeping.remove(endpoint)
         if now >= self._prune_at:
+            self._sweeping.update(() if self._pruned_to else unswept(self._store))
             self._pruned_to = after = prune_step(self._store, self._pruned_to) or 0
             self._prune_at = now + (0.01 if after else min(PRUNE_EVERY, self._store.retention))
+
+    def abandon(self) -> None:
+        """After an abrupt end, spare the next worker the wait for these lanes."""
+        if self.lanes:
+            with suppress(StorageError), self._store.database.transaction() as session:
+                ledger.release(session, ledger.hold(session, self._id, self.lanes))
 
     def _moving(self, now: float) -> int:
         return sum(len(lane.unsettled) for lane in self.lanes.values() if now - lane.moved_at < MOVING)

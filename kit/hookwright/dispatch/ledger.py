@@ -135,13 +135,17 @@ def record(
         )
         if state != REMOVED
     }
-    # An endpoint can be disabled while a request to it is under way.
-    sql = "SELECT seq FROM hookwright_deliveries WHERE seq {in_list} AND state + 0 > ?"
-    not_pending = {row[0] for row in session.query(sql, (session.list_of([each.job[0] for each in results]), WAITING))}
+    # An endpoint can be disabled while a request to it is under way. And a commit can succeed though its connection
+    # is lost, after which the same results come again.
+    changed = session.query(
+        "SELECT seq, state, attempts FROM hookwright_deliveries WHERE seq {in_list} AND state + attempts > 0",
+        (session.list_of([each.job[0] for each in results]),),
+    )
+    not_pending, made = {row[0] for row in changed if row[1] > WAITING}, {row[0]: row[2] for row in changed}
     attempts, delivered, failed = [], [], list[tuple[int, int, float | None]]()
     for result in results:
         _, job, started, duration, status, error, reply, retry_after, stop = result
-        if (tally := tallies.get(job[1])) is None:
+        if (tally := tallies.get(job[1])) is None or made.get(job[0], 0) > job[5]:
             continue
         number, attempt, ended = job[0], job[5] + 1, started + duration
         log = tally.owner if log_size else None

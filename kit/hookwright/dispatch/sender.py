@@ -2,9 +2,11 @@
 
 import heapq
 import json
+import os
 import threading
 import time
 from collections import deque
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 import pycurl
@@ -15,15 +17,17 @@ from hookwright.dispatch.lanes import Job, Lane, Result
 from hookwright.dispatch.policy import Policy
 from hookwright.dispatch.transport import REFUSED, Transport
 from hookwright.errors import HookwrightError
-from hookwright.outgoing import encode, request_headers
+from hookwright.outgoing import encode, event_headers
 from hookwright.text import printable, shorten
 
-STARTS_PER_ROUND = 64
+STARTS_PER_ROUND = 24  # few, so that quick receivers are served over few connections
 QUICK = 1.0  # seconds within which an endpoint counts as answering promptly
 LOOKUP_KEPT = 10
 # The share of all slots that may be in use when a request starts. Slow endpoints can never take them all.
 FIRST_REQUEST, QUICK_ENDPOINT, THE_REST = range(3)
 _SHARES = (1, 0.85, 0.5)
+# Stand-ins for the ids, which were checked to be fit for a header when they were published.
+_EVENT_ID, _DELIVERY_ID = os.urandom(16).hex(), os.urandom(16).hex()
 
 
 class Sender:
@@ -37,6 +41,7 @@ class Sender:
         self._announced: deque[Lane] = deque()
         self._paused: list[tuple[float, int, Lane]] = []  # a heap, by when a rate limit next allows a request
         self._lookups: dict[str, tuple[float, list[str] | None]] = {}
+        self._lines_for = lru_cache(maxsize=1024)(self._event_lines)
         self._allowed_until = 0.0
         self._running = 0
         self.finished: deque[Result] = deque()
@@ -144,17 +149,10 @@ class Sender:
             _, _, delivery_id, event_id, name, attempts, _, body = job
             if (window := self._profile.timestamp) and window.at.body:
                 body = _restamped(body, window.at.body, int(started * window.per_second))
-            headers = request_headers(
-                route.signer,
-                body,
-                event_id=event_id,
-                name=name,
-                delivery_id=delivery_id,
-                attempt=attempts + 1,
-                now=started,
-            )
-            lines = [f"{header}: {value}" for header, value in headers.items()]
-            lines.append("Expect:")
+            fixed, with_ids = self._lines_for(name, attempts + 1)
+            lines = [line.format(event_id, delivery_id) for line in with_ids]
+            lines += fixed
+            lines += map(": ".join, route.signer.sign(body, event_id=event_id, now=started).items())
             self._transport.start(route.url, lines, body, proxy, (lane, job, started))
         except HookwrightError as error:
             self.finished.append(Result(lane, job, started, 0, None, str(error), b""))
@@ -162,6 +160,19 @@ class Sender:
             lane.running += 1
             self._running += 1
         return True
+
+    def _event_lines(self, name: str, attempt: int) -> tuple[list[str], list[str]]:
+        """The header lines that do not depend on the ids, and templates of those that do."""
+        headers = event_headers(self._profile, event_id=_EVENT_ID, name=name, delivery_id=_DELIVERY_ID, attempt=attempt)
+        signed = self._profile.event.id[0].header if "{id}" in self._profile.signature.signs else None
+        fixed, with_ids = ["Expect:"], []
+        for line in (f"{header}: {value}" for header, value in headers.items() if header != signed):
+            if _EVENT_ID in line or _DELIVERY_ID in line:
+                line = line.replace("{", "{{").replace("}", "}}")
+                with_ids.append(line.replace(_EVENT_ID, "{0}").replace(_DELIVERY_ID, "{1}"))
+            else:
+                fixed.append(line)
+        return fixed, with_ids
 
     def _look_up(self, lane: Lane, now: float) -> list[str] | None:
         """A proxied host's addresses; None while a thread of its own asks for them."""

@@ -110,6 +110,8 @@ class Transport:
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
             pycurl.TIMEOUT_MS: max(1, int(timeout * 1000)),
             pycurl.NOSIGNAL: 1,
+            pycurl.BUFFERSIZE: 4096,  # small buffers stay in the processor's cache
+            pycurl.UPLOAD_BUFFERSIZE: 16384,
             pycurl.PROXY: "",  # these two shut out the proxy variables of the environment
             pycurl.NOPROXY: "",
             pycurl.HTTPPROXYTUNNEL: 1,
@@ -128,11 +130,13 @@ class Transport:
         self._poll.register(self._bell, select.POLLIN)
 
     def _watch(self, what: int, descriptor: int, multi: object, data: object) -> None:
-        if what in _POLL_FOR:
-            self._poll.register(descriptor, _POLL_FOR[what])
-        else:
-            with contextlib.suppress(KeyError):
-                self._poll.unregister(descriptor)
+        if what != pycurl.POLL_REMOVE:
+            self._poll.register(descriptor, _POLL_FOR.get(what, 0))
+            return
+        try:  # noqa: SIM105, as this runs for every request
+            self._poll.unregister(descriptor)
+        except KeyError:
+            pass
 
     def start(self, url: str, headers: list[str], body: bytes, proxy: tuple[str, str] | None, context: Any) -> None:
         call = self._spare.pop() if self._spare else Call(self._guard, self._options, self._stop_lines)
@@ -156,7 +160,8 @@ class Transport:
                 multi.socket_action(descriptor, 0)
         _, answered, failed = multi.info_read()
         ended = [(self._running.pop(curl), 0, "") for curl in answered]
-        ended += [(self._running.pop(curl), code, message) for curl, code, message in failed]
+        if failed:
+            ended += [(self._running.pop(curl), code, message) for curl, code, message in failed]
         for call, _, _ in ended:
             multi.remove_handle(call.curl)
             self._spare.append(call)

@@ -65,17 +65,13 @@ class Worker:
 
     def run(self, *, until_idle: bool = False) -> None:
         """Deliver until stopped or, with `until_idle`, until nothing is pending, retries included."""
-        if self._used:
-            raise RuntimeError("a worker runs once; make another")
-        self._used = True
+        self._use()
         self._run(until_idle)
         if self.error:
             raise self.error
 
     def start(self) -> Self:
-        if self._used:
-            raise RuntimeError("a worker runs once; make another")
-        self._used = True
+        self._use()
         self._thread = threading.Thread(target=self._run, args=(False,), name="hookwright-sender", daemon=True)
         self._thread.start()
         return self
@@ -97,6 +93,11 @@ class Worker:
     def __exit__(self, *error: object) -> None:
         self.stop()
 
+    def _use(self) -> None:
+        if self._used:
+            raise RuntimeError("a worker runs once; make another")
+        self._used = True
+
     def _run(self, until_idle: bool) -> None:
         feeding = threading.Thread(target=self._feed, args=(until_idle,), name="hookwright-feeder", daemon=True)
         feeding.start()
@@ -107,6 +108,7 @@ class Worker:
             self.error, self._ended = error, True
         feeding.join()
         self._sender.close()
+        self._feeder.abandon()
         for thread in self._callbacks:
             thread.join()
         if self.error and self._thread:

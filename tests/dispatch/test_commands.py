@@ -1,0 +1,88 @@
+import json
+
+import pytest
+
+from tests.dispatch.support import LOOPBACK, write_contract, zone
+
+
+@pytest.fixture
+def run(cli, tmp_path, monkeypatch):
+    write_contract(tmp_path, retry={"delays": []})
+    monkeypatch.setenv("HOOKWRIGHT_ALLOW_NETWORKS", LOOPBACK)
+
+    def run(*args, code=0, **options):
+        result = cli(*args, **options)
+        assert result.exit_code == code, result.output
+        return json.loads(result.stdout) if "--json" in args and not code else result.output
+
+    return run
+
+
+def lines(*payloads):
+    return "".join(json.dumps(payload) + "\n" for payload in payloads)
+
+
+def test_from_a_new_endpoint_to_a_resent_delivery(run, receiver, tmp_path):
+    added = run("endpoint", "add", receiver.url, "--event", "dns.*", "--json")
+    receiver.script((500, {}, b"\x1b[31mbroken"))
+    assert "with 1 delivery" in run("publish", "-", input=lines(zone()))
+    shown = run("dispatch", "--until-idle")
+    assert "0 delivered, 1 failed" in shown
+    (delivery,) = run("delivery", "list", "--status", "failed", "--json")
+    shown += run("delivery", "show", delivery["id"]) + run("endpoint", "show", added["id"]) + run("endpoint", "list")
+    assert "\\x1b[31mbroken" in shown and "failing" in shown and added["secret"] not in shown
+    assert "1 delivery" in run("delivery", "resend", "--since", "1h")
+    assert run("endpoint", "rotate", added["id"], "--json")["secret"] != added["secret"]
+    run("endpoint", "test", added["id"])
+    assert "2 delivered" in run("dispatch", "--until-idle")
+    assert run("endpoint", "edit", added["id"], "--disable", "--json")["health"] == "disabled"
+    (tmp_path / "webhook.schema.json").unlink()
+    assert run("delivery", "show", delivery["id"], "--body").encode() == receiver.requests[0].body
+    run("endpoint", "remove", added["id"])
+    assert run("endpoint", "list", "--json") == []
+
+
+def test_the_ambient_secret_is_used_only_for_the_ambient_url(run, receiver, tmp_path):
+    def secret(*args, **options):
+        return run("endpoint", "add", receiver.url, "--json", *args, secret="ambient", **options)["secret"]
+
+    (tmp_path / "secret").write_text("from a file\r\n", encoding="utf-8-sig")
+    assert secret().startswith("whsec_")
+    assert secret(env={"HOOKWRIGHT_URL": receiver.url}) == "ambient"
+    assert secret("--secret-file", "secret") == "from a file"
+
+
+def test_sqlite_gets_a_private_key_file_that_a_worker_needs(run, receiver, tmp_path):
+    run("endpoint", "add", receiver.url)
+    run("publish", "-", input=lines(zone()))
+    key = tmp_path / "hookwright.db.key"
+    assert key.stat().st_mode & 0o777 == 0o600
+    saved = key.read_text()
+    key.unlink()
+    assert "hookwright.db.key is missing" in run("dispatch", "--until-idle", code=2)
+    assert "not the master key" in run("dispatch", "--until-idle", code=2, env={"HOOKWRIGHT_MASTER_KEY": "wrong"})
+    assert not key.exists() and not receiver.requests
+    assert "1 delivered" in run("dispatch", "--until-idle", env={"HOOKWRIGHT_MASTER_KEY": saved})
+
+
+@pytest.mark.parametrize("bad", [json.dumps(zone(data=1)), "{oops"])
+def test_a_bad_line_is_named_and_nothing_is_stored(run, receiver, tmp_path, bad):
+    run("endpoint", "add", receiver.url)
+    (tmp_path / "events.jsonl").write_text(lines(zone(), zone()) + bad + "\n" + lines(zone()))
+    output = run("publish", "events.jsonl", code=2)
+    assert "events.jsonl:3" in output and "Nothing was stored" in output
+    assert run("delivery", "list", "--json") == []
+
+
+def test_a_batch_that_stops_midway_says_exactly_what_was_stored(run, receiver):
+    run("endpoint", "add", receiver.url)
+    output = run("publish", "-", input=lines(zone()) * 700, code=2, env={"HOOKWRIGHT_MAX_PENDING": "600"})
+    assert ":601: " in output and "The first 600 events" in output
+    assert len(run("delivery", "list", "--limit", 2000, "--json")) == 600
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_as_windows_saves_them(run, tmp_path, encoding):
+    (tmp_path / "one.json").write_text(json.dumps(zone(), indent=2), encoding=encoding, newline="\r\n")
+    (tmp_path / "two.jsonl").write_text("\n" + lines(zone(), zone()) + "\n", encoding=encoding, newline="\r\n")
+    assert "Stored 3 events" in run("publish", "one.json", "two.jsonl")

@@ -1,0 +1,132 @@
+"""The address rules as pure functions, and against this test's own loopback servers."""
+
+import select
+import socket
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+
+from hookwright.dispatch import Invalid
+from hookwright.dispatch.guard import Guard, shown_url
+from hookwright.errors import HookwrightError
+from tests.dispatch.support import Receiver, drain, zone
+
+NAMES = {"public.example": ["93.184.215.14"], "inside.example": ["10.0.0.5"]}
+
+
+def guard(allow=""):
+    return Guard(allow, resolver=lambda host: NAMES.get(host, []))
+
+
+NOT_PUBLIC = """0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.1.1 172.31.0.1 192.0.0.192 192.88.99.1 192.168.1.1
+198.18.0.1 224.0.0.1 255.255.255.255 :: ::1 ::127.0.0.1 ::ffff:127.0.0.1 ::ffff:100.64.0.1 ::ffff:0:7f00:1
+64:ff9b::7f00:1 64:ff9b:1::a00:1 2001::1 2002:7f00:1:: fc00::1 fe80::1 fec0::1 ff02::1"""
+
+
+@pytest.mark.parametrize("address", NOT_PUBLIC.split())
+def test_an_address_that_is_not_public_is_refused(address):
+    assert "not a public address" in guard().refusal(address, secure=True)
+
+
+@pytest.mark.parametrize("address", ["93.184.215.14", "172.32.0.1", "2606:4700::1", "64:ff9b::5db8:d70e"])
+def test_a_public_address_needs_https(address):
+    assert guard().refusal(address, secure=True) is None
+    assert "HTTPS only" in guard("10.0.0.0/8").refusal(address, secure=False)
+
+
+def test_the_operator_opens_only_the_networks_named():
+    opened = guard("10.1.0.0/16, ::1")
+    allowed = [not opened.refusal(each, secure=False) for each in ("10.1.2.3", "::ffff:10.1.2.3", "::1", "10.2.0.1")]
+    assert allowed == [True, True, True, False]
+    with pytest.raises(HookwrightError, match="HOOKWRIGHT_ALLOW_NETWORKS"):
+        guard("localhost")
+
+
+REFUSED = """http://public.example/ file:///etc/hosts public.example https:// https://127.1/ https://2130706433/
+https://0x7f.1/ https://0177.0.0.1/ https://\uff11\uff12\uff17.0.0.1/ https://[::ffff:7f00:1]/ https://127.0.0.1./
+https://inside.example/ https://public.example@10.0.0.1/ https://intranet/ https://db.internal/ https://%31%30.0.0.1/
+https://public.example:99999/ https://[fe80::1%25eth0]/ https://public.example\\@10.0.0.1/ https://[::1"""
+
+
+@pytest.mark.parametrize("url", [*REFUSED.split(), "https://public.example/a\r\nb", "https://a.example/" + "x" * 3000])
+def test_a_url_is_refused(url):
+    with pytest.raises(Invalid) as caught:
+        guard().check_url(url, {})
+    assert caught.value.field == "url" and "10.0.0.5" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("part", "rest"), [("query", "/?"), ("fragment", "/#a"), ("credentials", "@public.example/")])
+def test_a_profile_can_forbid_parts_of_a_url(part, rest):
+    assert guard().check_url("https://public.example" + rest, {})
+    with pytest.raises(Invalid, match=part):
+        guard().check_url("https://public.example" + rest, {part: False})
+
+
+def test_a_url_is_kept_in_ascii_and_shown_without_its_password():
+    url = guard().check_url("HTTPS://me:p@ss@Bücher.example:8443/é?a=%20", {})
+    assert url == "https://me:p%40ss@xn--bcher-kva.example:8443/%C3%A9?a=%20"
+    assert shown_url(url).startswith("https://me:***@xn--")
+    assert shown_url("https://token@a.example/x@y") == "https://***@a.example/x@y"
+
+
+def outcome(outbox):
+    (delivery,) = outbox.publish(zone()).deliveries
+    drain(outbox)
+    return outbox.deliveries.get(delivery).last_attempt.outcome
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_the_address_is_checked_again_when_it_is_dialled(open_outbox, receiver, host):
+    open_outbox().endpoints.add(f"http://{host}:{receiver.server_port}/")
+    assert "address guard" in outcome(open_outbox(retry={"delays": []}, settings={"allow_networks": ""}))
+    assert receiver.requests == []
+    assert outcome(open_outbox()) == "HTTP 200"
+
+
+class Tunnel(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        self.server.requests.append((self.path, self.headers["Proxy-Authorization"]))
+        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as onward:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            other = {onward: self.connection, self.connection: onward}
+            while (ready := select.select(list(other), [], [], 10)[0]) and (data := ready[0].recv(65536)):
+                other[ready[0]].sendall(data)
+
+
+@pytest.fixture
+def proxy():
+    with Receiver(Tunnel) as proxy:
+        yield proxy
+
+
+def test_the_environments_proxy_is_not_used(outbox, receiver, proxy, monkeypatch):
+    for name in ("http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, proxy.url)
+    monkeypatch.setenv("no_proxy", "")
+    outbox.endpoints.add(receiver.url)
+    assert (outcome(outbox), proxy.requests) == ("HTTP 200", [])
+
+
+def test_a_proxy_is_told_the_checked_address_and_never_passed_by(open_outbox, receiver, proxy, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    outbox = open_outbox(retry={"delays": []}, settings={"proxy": proxy.url})
+    outbox.endpoints.add(f"http://localhost:{receiver.server_port}/")
+    assert outcome(outbox) == "HTTP 200"
+    assert proxy.requests == [(f"127.0.0.1:{receiver.server_port}", None)]
+    assert receiver.requests[0].headers["Host"].startswith("localhost:")
+
+    closed = open_outbox(retry={"delays": []}, settings={"proxy": proxy.url, "allow_networks": ""})
+    assert "address guard" in outcome(closed)
+    proxy.__exit__()
+    assert "through the proxy" in outcome(outbox)
+    assert len(receiver.requests) == len(proxy.requests) == 1
+
+
+def test_an_owners_proxy_carries_only_that_owners_deliveries(outbox, receiver, proxy):
+    outbox.endpoints.set_proxy(proxy.url.replace("//", "//me:pw@"), owner="routed")
+    for owner in ("routed", "direct"):
+        outbox.endpoints.add(receiver.url, owner=owner)
+        outbox.publish(zone(), owner=owner)
+    assert drain(outbox).succeeded == 2
+    assert [credentials for _, credentials in proxy.requests] == ["Basic bWU6cHc="]
+    assert not any("Proxy-Authorization" in request.headers for request in receiver.requests)
