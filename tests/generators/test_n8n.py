@@ -91,6 +91,21 @@ def test_the_samples_are_valid_and_one_for_each_branch():
     assert [fault for item in items for fault in contract.validate(item["payload"])] == []
 
 
+def test_an_event_with_no_possible_sample_still_has_a_branch(tmp_path):
+    impossible = {"properties": {"type": {"const": "a"}}, "required": ["id"], "additionalProperties": False}
+    events = [impossible, {"properties": {"type": {"const": "b"}}}]
+    (tmp_path / "s.json").write_text(json.dumps({"oneOf": events}))
+    _, handler = workflows(str(tmp_path / "s.json"), "svix")
+    assert targets(handler, "By type") == [["On a"], ["On b"], ["Other events"]]
+    assert [item["json"]["type"] for item in handler["pinData"]["Verified event"]] == ["b"]
+
+
+@pytest.mark.parametrize("vendor", ["adyen", "clerk", "resend"])
+def test_real_vendors_schemas_generate(corpus, vendor):
+    _, handler = workflows(str(corpus / vendor / "openapi.json"), "svix")
+    assert len(targets(handler, "By type")) > 1
+
+
 def test_the_note_says_where_the_id_is_unsigned():
     assert "does not sign the event id" in json.dumps(workflows(None, "github")[0])
     assert "does not sign the event id" not in json.dumps(workflows(None, "svix")[0])

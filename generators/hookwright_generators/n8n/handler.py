@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from hookwright.contract import Contract
 from hookwright.contract.model import matches
+from hookwright.errors import HookwrightError
 from hookwright.outgoing import encode, event_headers
 from hookwright.samples.events import default_name, sample
 from hookwright.text import printable
@@ -99,7 +100,8 @@ def build_handler(contract: Contract, options: Options) -> Json:
             canvas.wire(name, forward)
 
     examples = [branch.example for branch in chosen if branch.example] or [default_name(contract)]
-    return canvas.workflow() | {"pinData": {TRIGGER: _samples(contract, examples)}}
+    items = _samples(contract, examples)
+    return canvas.workflow() | {"pinData": {TRIGGER: items} if items else {}}
 
 
 def _unique(names: Iterable[str]) -> list[str]:
@@ -141,7 +143,10 @@ def _samples(contract: Contract, names: list[str]) -> list[Json]:
     items: list[Json] = []
     size = 0
     for number, name in enumerate(names, 1):
-        payload = sample(contract, name)
+        try:
+            payload = sample(contract, name)
+        except HookwrightError:
+            continue  # a schema that nothing can meet is no reason to refuse its real events
         event_id = contract.fields.read_id({}, payload) or f"sample-{number}"
         headers = {"content-type": "application/json"}
         if (event_id + name).isascii() and (event_id + name).isprintable():
