@@ -1,8 +1,7 @@
 """What `listen` adds around a receiver: a server, a recording, diagnosis of refusals, and forwarding."""
 
 import queue
-import socket
-import string
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -10,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server, select_address_family
+from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from hookwright.conformance.client import Client, require_url
 from hookwright.contract import Headers
 from hookwright.diagnosis import diagnose
 from hookwright.errors import HookwrightError
+from hookwright.ports import open_port
 from hookwright.receiver import Answer, ReceivedEvent, Receiver
 from hookwright.receiver.apps import WsgiApp
 from hookwright.receiver.core import MAX_BODY
@@ -105,7 +105,9 @@ def forwarder(url: str) -> Callable[[ReceivedEvent], None]:
 
 
 def _header_text(text: str) -> str:
-    return quote(text, safe=string.punctuation, errors="replace")
+    """As the generated workflows write it: printable ASCII as it is, and the rest as percent-encoded UTF-8."""
+    whole = re.sub(r"[\ud800-\udfff]", "\ufffd", text)
+    return re.sub("[^ -~]+", lambda match: quote(match[0]), whole).strip()
 
 
 class _QuietHandler(WSGIRequestHandler):
@@ -116,10 +118,6 @@ class _QuietHandler(WSGIRequestHandler):
 
 
 def open_server(listener: Listener, host: str, port: int) -> BaseWSGIServer:
-    try:  # bound here, because Werkzeug would print its own error and exit
-        with socket.create_server((host, port), family=select_address_family(host, port), backlog=1024) as bound:
-            app = WsgiApp(listener)
-            return make_server(host, port, app, threaded=True, request_handler=_QuietHandler, fd=bound.fileno())
-    except OSError as error:
-        cause = (error.strerror or str(error)).partition(" (")[0]
-        raise HookwrightError(f"cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
+    with open_port(host, port, "--port or --host") as bound:
+        app = WsgiApp(listener)
+        return make_server(host, port, app, threaded=True, request_handler=_QuietHandler, fd=bound.fileno())

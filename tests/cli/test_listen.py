@@ -2,13 +2,15 @@ import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import requests
 from pytest_httpserver import HTTPServer
 from werkzeug import Response
 
-from hookwright import load_contract
+from hookwright import Receiver, load_contract
+from hookwright.receiver.core import DEFAULT_INBOX
 from tests.receiver.harness import SECRET, listening, signed
 from tests.support import wait_until
 
@@ -74,6 +76,21 @@ def test_a_recording_can_be_verified_and_sent_again(tmp_path, cli):
         assert cli("send", "-s", "nameocean", "--payload", "traffic.jsonl", process.url, secret="new").exit_code == 0
     first, second = (json.loads((tmp_path / name).read_text()) for name in ("traffic.jsonl", "again.jsonl"))
     assert first["body_b64"] == second["body_b64"]
+
+
+def test_forwards_odd_ids_as_the_workflows_do_and_prints_any_number(tmp_path, downstream):
+    body = b'{"id": " a b%\\u00e9\\n\\ud800", "type": "new type", "n": 1e999}'
+    with listening(tmp_path, "-s", "nameocean", "--forward", downstream.url_for("/")) as process:
+        assert post(process.url, *signed(OCEAN, body=body)).status_code == 200
+    assert downstream.seen == [("a b%%C3%A9%0A%EF%BF%BD", "new type")]
+
+
+def test_does_not_use_up_the_events_of_an_application_in_its_folder(tmp_path):
+    request = signed(OCEAN)
+    with listening(tmp_path, "-s", "nameocean") as process:
+        assert post(process.url, *request).text == "done"
+    with closing(Receiver(OCEAN, SECRET, inbox=tmp_path / DEFAULT_INBOX)) as receiver:
+        assert receiver.handle(*request).body == b"done"
 
 
 def test_refuses_to_run_without_a_secret_or_a_port(cli):

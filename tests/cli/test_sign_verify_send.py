@@ -48,6 +48,13 @@ def test_send_keeps_a_payloads_id_unless_asked(cli, httpserver):
     assert json.loads(renewed.data)["event_id"] == renewed.headers["X-TgWitness-Event-ID"] != "one"
 
 
+def test_send_takes_a_proxy_and_headers_that_replace_its_own(cli, httpserver):
+    httpserver.expect_request("/hook").respond_with_data("ok")
+    options = ("--profile", "stripe", "--proxy", httpserver.url_for("/"), "-H", "content-type: text/plain")
+    assert cli("send", f"http://127.0.0.1:{free_port()}/hook", *options, secret=SECRET).exit_code == 0
+    assert httpserver.log[0][0].content_type == "text/plain"
+
+
 @pytest.mark.parametrize(
     ("args", "secret", "words"),
     [

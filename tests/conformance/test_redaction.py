@@ -23,5 +23,11 @@ def test_what_an_answer_quotes_is_hidden(shown, text):
     assert answer.startswith("before ") and answer.endswith(" after") and text[-8:] not in answer
 
 
+@pytest.mark.parametrize("quoted", [r"pa\/ss+w&rd=", r"pa/ss\u002Bw&rd=", r"pa/ss+w&rd\u003d", "pa/ss+w&amp;rd="])
+def test_an_escaped_secret_is_hidden(quoted):
+    redactor = Redactor(load_contract(None, "github").profile, ["pa/ss+w&rd="])
+    assert redactor.text(quoted) == "[redacted]"
+
+
 def test_cutting_a_body_leaves_no_half_secret(shown):
     assert SECRET[:12].encode() not in shown(" " * (KEPT_BODY_BYTES - 16) + SECRET)

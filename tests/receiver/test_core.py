@@ -36,6 +36,16 @@ def test_acts_once_even_across_a_restart(make):
     assert (len(first.seen), second.seen) == (1, [])
 
 
+def test_two_endpoints_cannot_share_a_name_by_accident(make, tmp_path):
+    first, inbox = make(), tmp_path / "inbox.db"
+    with pytest.raises(HookwrightError, match="Give each its own name"):
+        Receiver(OCEAN, "another", inbox=inbox)
+    Receiver(OCEAN, "another", inbox=inbox, name="second").close()
+    Receiver(OCEAN, ["rotated", SECRET], inbox=inbox).close()
+    first.close()
+    Receiver(OCEAN, "another", inbox=inbox).close()
+
+
 def test_a_forgery_is_not_remembered_and_learns_nothing(make):
     receiver, (body, headers) = make(), signed(OCEAN)
     answers = [

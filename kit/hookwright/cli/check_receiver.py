@@ -5,6 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from typing import Any
 import click
 
 from hookwright.cli.check import Reporting, list_option, with_reporting
-from hookwright.cli.options import FILE, header_option, read_secrets, secret_option, with_contract
+from hookwright.cli.client_options import with_client
+from hookwright.cli.options import FILE, read_secrets, secret_option, with_contract
 from hookwright.conformance.client import Client
 from hookwright.conformance.receiver import CHECKS, CountCommand, Observer, ReceiverSuite, Sink
 from hookwright.conformance.receiver.commands import payload_from, require_object
@@ -65,11 +67,7 @@ def _parse_sink(context: click.Context, option: click.Parameter, address: str | 
 @click.option(
     "--max-time", type=Seconds(1), default=MAX_SECONDS, help=f"Stop sending after this long ({MAX_SECONDS:g} s)."
 )
-@header_option("Add a header to every request. May be repeated.")
-@click.option("--cacert", type=FILE, help="Trust the authorities in this PEM file.")
-@click.option("--cert", type=FILE, help="Present the client certificate and key in this PEM file.")
-@click.option("--insecure", is_flag=True, help="Do not verify the receiver's certificate.")
-@click.option("--proxy", metavar="URL", help="Send through this HTTP proxy. The environment's is never used.")
+@with_client
 @with_reporting
 @list_option(lambda: CHECKS)
 def receiver(
@@ -84,11 +82,7 @@ def receiver(
     payload_cmd: str | None,
     wait_ready: float,
     max_time: float,
-    headers: dict[str, str],
-    cacert: Path | None,
-    cert: Path | None,
-    insecure: bool,
-    proxy: str | None,
+    client: Client,
     reporting: Reporting,
 ) -> None:
     """Send URL valid, forged, stale and repeated events, and judge what it does with them.
@@ -107,7 +101,6 @@ def receiver(
     if payload and payload_cmd is not None:
         raise click.UsageError("give --payload or --payload-cmd, not both.")
     ids = reporting.choose([check.id for check in CHECKS])
-    client = Client(headers, answer_timeout(contract), cacert, cert, insecure, proxy)
     observer: Observer | None = sink if count_cmd is None else CountCommand(count_cmd)
     given = require_object(read_json(payload), payload) if payload else None
     suite = ReceiverSuite(
@@ -115,7 +108,7 @@ def receiver(
         url,
         read_secrets(secret_file),
         observer=observer,
-        client=client,
+        client=replace(client, timeout=answer_timeout(contract)),
         event=event,
         payload=given if payload_cmd is None else partial(payload_from, payload_cmd),
         settle=settle,

@@ -1,6 +1,7 @@
 """`hookwright listen`: the reference receiver in a terminal."""
 
 import logging
+import re
 import signal
 import time
 from contextlib import closing, suppress
@@ -11,7 +12,7 @@ import click
 
 from hookwright.cli import options
 from hookwright.listener import Listener, forwarder, open_server
-from hookwright.outgoing import encode
+from hookwright.ports import address
 from hookwright.receiver import ReceivedEvent, Receiver
 from hookwright.receiver.core import DEFAULT_INBOX
 from hookwright.text import printable, shorten
@@ -68,7 +69,9 @@ def listen(
         contract.require_profile()
         secrets = options.read_secrets(secret_file)
         actions = [_show, *([forwarder(forward)] if forward else [])]
-        receiver = Receiver(contract, secrets, inbox=inbox, ack=ack, reject_invalid=reject_invalid)
+        # An application in this folder has the same inbox. Under its name, we would use up its events.
+        name = f"{contract.name} (listen)"
+        receiver = Receiver(contract, secrets, inbox=inbox, name=name, ack=ack, reject_invalid=reject_invalid)
         for action in actions:
             receiver.on("*")(action)
     logger = logging.getLogger("hookwright.receiver")
@@ -78,7 +81,7 @@ def listen(
         server = open_server(listener, host, port)
         listener.start()
         doing = f"for {receiver.contract.title}" if receiver else "with no contract, so nothing is verified,"
-        _say(f"Listening {doing} on http://{f'[{host}]' if ':' in host else host}:{server.port}/ (Ctrl-C stops)")
+        _say(f"Listening {doing} on http://{address(host, server.port)}/ (Ctrl-C stops)")
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         server.serve_forever()
 
@@ -89,9 +92,9 @@ def _say(line: str) -> None:
 
 
 def _show(event: ReceivedEvent) -> None:
-    body = event.body if event.payload is None else encode(event.payload)
+    body = event.body[: SHOWN_CHARACTERS * 16].decode(errors="replace")
     _say(f"{time.strftime('%H:%M:%S')} {shorten(event.name or '(no type)')} {shorten(event.id)}")
-    _say("  " + shorten(body.decode(errors="replace"), SHOWN_CHARACTERS))
+    _say("  " + shorten(re.sub(r"[\r\n]\s*", "", body), SHOWN_CHARACTERS))
     for fault in event.faults[:SHOWN_FAULTS]:
         _say(f"  Breaks the schema at {fault}")
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import click
 
-from hookwright.cli.options import BODY, header_option, read_body, read_secrets, secret_option, with_contract
-from hookwright.conformance.client import Client, require_url
+from hookwright.cli.client_options import with_client
+from hookwright.cli.options import BODY, read_body, read_secrets, secret_option, with_contract
+from hookwright.conformance.client import CERTIFICATE_ADVICE, Client, require_url
 from hookwright.conformance.redaction import public_url
 from hookwright.contract import Contract, Profile
 from hookwright.errors import HookwrightError
@@ -29,7 +30,7 @@ _TRANSPORT = re.compile(r"host|connection|content-length|transfer-encoding|expec
 @click.option("--event", metavar="TYPE", help="Send a sample of this event. Default: the test event, if there is one.")
 @click.option("--payload", type=BODY, help="Send this JSON file, or each request of a recording, signed afresh.")
 @click.option("--new-id", is_flag=True, help="Give a --payload a new id, so that it is not taken for a duplicate.")
-@header_option("Add this header to each request.")
+@with_client
 @secret_option
 @with_contract
 def send(
@@ -38,7 +39,7 @@ def send(
     event: str | None,
     payload: Path | None,
     new_id: bool,
-    headers: dict[str, str],
+    client: Client,
     secret_file: Path | None,
 ) -> None:
     """Send a signed event to URL, once, and print the answer. Exits 1 unless the sender would count it a success.
@@ -50,13 +51,17 @@ def send(
     """
     require_url(url)
     profile = contract.require_profile()
-    signer, client = Signer(profile, read_secrets(secret_file)), Client(headers)
+    signer = Signer(profile, read_secrets(secret_file))
+    given = {name.lower() for name in client.headers}
     refused = False
     for request in _from_file(contract, payload, event) if payload else [_sample(contract, event)]:
         request, event_id, name = _prepare(profile, request, new_id)
-        exchange = client.post(url, request.headers | signer.sign(request.body, event_id=event_id), request.body)
+        headers = {name: value for name, value in request.headers.items() if name.lower() not in given}
+        exchange = client.post(url, headers | signer.sign(request.body, event_id=event_id), request.body)
         if exchange.status is None:
-            raise HookwrightError(f"no answer from {public_url(url)}: {exchange.error}. Is the receiver running?")
+            cause = str(exchange.error).rstrip(".")
+            advice = CERTIFICATE_ADVICE if "certificate" in cause else "Is the receiver running?"
+            raise HookwrightError(f"no answer from {public_url(url)}: {cause}. {advice}")
         reply = shorten(exchange.response_body.decode(errors="replace").strip(), 200)
         click.echo(
             printable(f"{name or '(no type)'} {event_id}: {exchange.status} in {exchange.seconds:.2f} s {reply}")

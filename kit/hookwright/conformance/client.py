@@ -23,6 +23,7 @@ from hookwright.errors import HookwrightError
 
 MAX_ANSWER_BYTES = 64 * 1024
 PAUSE_BETWEEN_WRITES = 0.04
+CERTIFICATE_ADVICE = "Name its authority with --cacert, or your own certificate with --cert, or pass --insecure."
 
 
 @dataclass(frozen=True)

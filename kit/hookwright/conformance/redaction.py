@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import html
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -49,7 +50,7 @@ class Redactor:
         others += [value.partition(" ")[2] for value in headers.values()]  # the token after "Bearer"
         others += [part for url in urls if url for part in _credentials(url)]
         words = [*secrets, *(word for word in others if len(word) >= MIN_SEARCHED_CHARS)]
-        forms = {form for word in words if word for form in (word, json.dumps(word)[1:-1], quote(word, safe=""))}
+        forms = {form for word in words if word for form in _spellings(word)}
         self._words = sorted(forms, key=len, reverse=True)
 
         # By shape, not by value: a receiver's error page may quote the signature that it expected.
@@ -110,6 +111,14 @@ class Redactor:
         if isinstance(value, list | tuple):
             return [self._value(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
+
+
+def _spellings(word: str) -> set[str]:
+    """A word as it is, and as JSON writers, URLs and error pages escape it."""
+    escapes = {"/": r"\/", "+": r"\u002B", "=": r"\u003d"}  # PHP, .NET, Gson
+    in_json = json.dumps(word)[1:-1]
+    forms = {in_json.replace(char, escape) for char, escape in escapes.items()}
+    return forms | {word, in_json, quote(word), quote(word, safe=""), html.escape(word)}
 
 
 def _cut(match: re.Match[str]) -> str:

@@ -7,6 +7,7 @@ import json
 import os
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from hookwright.contract import Contract, Fault, Headers, load_contract, matches
@@ -31,6 +32,9 @@ MAX_RETRY_SECONDS = 3600
 
 # A sender that adds a field or an enum value breaks these keywords. That is never a reason to refuse.
 _GROWTH = ("additionalProperties", "unevaluatedProperties", "enum")
+
+# This process's open receivers that were given no name: where each keeps its ids, and hashes of its secrets.
+_unnamed: dict[Inbox, tuple[tuple[Path, str], set[int]]] = {}
 
 
 class Receiver:
@@ -64,9 +68,22 @@ class Receiver:
         self._handlers: list[tuple[tuple[str, ...], Callable[[ReceivedEvent], object]]] = []
         self._others: list[Callable[[ReceivedEvent], object]] = []
         self._inbox = Inbox(inbox, name or self.contract.name, lease, clock)
+        if name is None:
+            self._take_default_name(inbox, secrets)
         self._upkeep = Upkeep(self._inbox, self._run_stored)
         self.wsgi = WsgiApp(self)
         self.asgi = AsgiApp(self)
+
+    def _take_default_name(self, inbox: str | os.PathLike[str], secrets: str | Sequence[str]) -> None:
+        """Two endpoints under one name would each suppress the other's events, and run its stored ones."""
+        place = (Path(inbox).absolute(), self.contract.name)
+        keys = {hash(secret) for secret in ([secrets] if isinstance(secrets, str) else secrets)}
+        if any(place == theirs and not keys & their_keys for theirs, their_keys in list(_unnamed.values())):
+            raise HookwrightError(
+                f"another receiver for {self.contract.title}, with another secret, uses this inbox. Give each its own "
+                "name=, or they would take each other's events. If this one replaces it, close() that one first."
+            )
+        _unnamed[self._inbox] = place, keys
 
     def on(self, pattern: str, *more: str) -> Callable[[Handler], Handler]:
         """Register a handler for event names or patterns. "*" takes every event, unknown ones too."""
@@ -91,6 +108,7 @@ class Receiver:
         """Wait for stored events that are running. The rest resume at the next start."""
         self._upkeep.stop()
         self._inbox.close()
+        _unnamed.pop(self._inbox, None)
 
     def handle(self, body: bytes, headers: Headers) -> Answer:
         """Deal with one POST, given its raw body. Blocks while handlers run; from async code use `asgi`."""

@@ -125,7 +125,7 @@ def test_bad_input_exits_2_and_writes_nothing(cli, tmp_path, args, message):
 def test_a_sink_port_in_use(check):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = check("--sink", f"127.0.0.1:{taken.getsockname()[1]}")
-    assert result.exit_code == 2 and "the sink cannot listen" in result.stderr
+    assert result.exit_code == 2 and "another address with --sink" in result.stderr
 
 
 def test_count_command(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ from concurrent.futures import wait
 from email.utils import parsedate_to_datetime
 from functools import partial
 
+from hookwright.conformance.client import CERTIFICATE_ADVICE
 from hookwright.conformance.receiver.model import NotSeen, Request, Sent, Verdict, verdict
 from hookwright.conformance.receiver.observers import Sink
 from hookwright.conformance.receiver.session import Session
@@ -65,7 +66,7 @@ def _require_receiver(session: Session, sent: Sent, waited: float) -> None:
     exchange, url = sent.exchange, public_url(session.url)
     if not exchange.reached:
         if "certificate" in str(exchange.error):
-            advice = "Name its authority with --cacert, or your own certificate with --cert, or pass --insecure."
+            advice = CERTIFICATE_ADVICE
         elif waited:
             advice = f"It did not come up within {waited:g} s."
         else:

@@ -8,6 +8,7 @@ from hookwright.conformance.receiver.observers import Observer, Sink
 from hookwright.errors import HookwrightError
 
 NO_OBSERVER = "Status codes cannot show an effect. Add --sink or --count-cmd."
+OTHER_CAUSES = "If the receiver ignores its type, choose another with --event. If it is slow, raise --settle."
 MAX_ERRORS_IN_A_ROW = 3
 # Seconds with no progress after which a missing effect is given up.
 PATIENCE_FOR_CONTROL = 5.0
@@ -143,9 +144,9 @@ class Effects:
 
     def _no_effect(self, seconds: float) -> str:
         if not isinstance(self.observer, Sink):
-            advice = "Make sure that the observer counts this event type, or raise --settle."
+            advice = f"Make sure that the observer counts it. {OTHER_CAUSES}"
         elif self.observer.strangers:
             advice = "The sink got a request with no event id: forward the whole event, or add Hookwright-Event-Id."
         else:
-            advice = f"Make sure that the receiver forwards this event type to {self.observer.url}, or raise --settle."
+            advice = f"Make sure that the receiver forwards it to {self.observer.url}. {OTHER_CAUSES}"
         return f"The control event had no effect within {seconds:g} s. {advice}"

@@ -16,6 +16,7 @@ from hookwright.conformance.receiver.model import Request
 from hookwright.contract.profile import EventFields
 from hookwright.errors import HookwrightError
 from hookwright.files import parse_body
+from hookwright.ports import address, open_port
 
 if TYPE_CHECKING:
     import werkzeug
@@ -71,7 +72,7 @@ class Sink:
 
     @property
     def url(self) -> str:
-        return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}/"
+        return f"http://{address(self.host, self.port)}/"
 
     def __enter__(self) -> "Sink":
         from pytest_httpserver import HTTPServer
@@ -86,12 +87,7 @@ class Sink:
                 assert self.server is not None
                 self.server.serve_forever(poll_interval=0.02)  # the default takes half a second to stop
 
-        try:  # Werkzeug would end the process
-            family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
-            socket.create_server((self.host, self.port), family=family).close()
-        except (OSError, TypeError, UnicodeError) as error:
-            cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
-            raise HookwrightError(f"the sink cannot listen on {self.url}: {cause}. Choose another address.") from None
+        open_port(self.host, self.port, "--sink").close()
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self._server = Server(self.host, self.port, threaded=True)
         self._server.start()

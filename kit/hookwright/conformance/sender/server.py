@@ -15,12 +15,12 @@ from typing import Any
 from pytest_httpserver.httpserver import HTTPServerBase
 from werkzeug import Request, Response
 from werkzeug.exceptions import ClientDisconnected
-from werkzeug.serving import WSGIRequestHandler, select_address_family
+from werkzeug.serving import WSGIRequestHandler
 
 from hookwright.conformance.sender.record import Attempt, Delivery
 from hookwright.conformance.sender.script import Answer, Scenario
 from hookwright.contract import Profile
-from hookwright.errors import HookwrightError
+from hookwright.ports import address, open_port
 
 MAX_BODY_BYTES = 25 * 2**20
 MAX_ATTEMPTS = 100  # kept for one event; a sender that sends more is told 200, to make it stop
@@ -68,7 +68,7 @@ class ScriptedReceiver(HTTPServerBase):
         if self.public_url:
             return self.public_url.rstrip("/") + suffix
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
-        return f"http://{self.format_host(host)}:{self.port}{suffix}"
+        return f"http://{address(host, self.port)}{suffix}"
 
     def script(self, *answers: Answer | int) -> tuple[str, list[Attempt]]:
         """A new URL that gives these answers in turn, repeating the last, and the list that its requests join."""
@@ -78,15 +78,7 @@ class ScriptedReceiver(HTTPServerBase):
         return self.url_for(path), self._scripted[path].attempts
 
     def start(self) -> None:
-        try:  # Werkzeug would print its own advice and exit
-            family = select_address_family(self.host, self.port)
-            socket.create_server((self.host, self.port), family=family).close()
-        except (OSError, TypeError, UnicodeError) as error:
-            cause = getattr(error, "strerror", None) or str(error)
-            raise HookwrightError(
-                f"cannot listen on {self.format_host(self.host)}:{self.port}: {cause.partition(' (while')[0]}. "
-                "Choose another address with --listen."
-            ) from None
+        open_port(self.host, self.port, "--listen").close()
         self._stopping.clear()
         super().start()
 
