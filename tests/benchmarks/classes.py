@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.support import CORPUS, HOOKWRIGHT, PLATFORMS, node
 
 PEERS = PLATFORMS / "class-peers"
+QUIET = os.environ | {"PYTHONWARNINGS": "ignore"}
 # The peer's best settings: with fewer of them, it does not give back every payload.
 TUNED = (
     "--input-file-type jsonschema --no-allow-remote-refs --class-name Root --preset practical-py311-20261225 "
@@ -47,7 +48,7 @@ def measure(command, folder, rounds=3, clean=None):
     for _ in range(rounds):
         if clean:
             shutil.rmtree(folder / clean, ignore_errors=True)
-        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(command, cwd=folder, env=QUIET, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
         assert status == 0, command

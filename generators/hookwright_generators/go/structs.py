@@ -97,7 +97,7 @@ class Declarations:
         # The plainest spelling of a name keeps it: id before _id.
         order = sorted(wanted, key=lambda key: (not key[:1].isalpha(), len(key), key))
         names = {key: namespace.claim(wanted[key], wanted[key] + "_", identity=key) for key in order}
-        rows = [
+        rows: list[Row] = [
             (
                 comment(member.description, member.deprecated),
                 (names[member.key], self._field(record, member), _tag(member)),

@@ -31,6 +31,7 @@ from hookwright_generators.model.types import (
 )
 
 MAX_TYPES = 200_000
+MAX_BRANCHES = 5_000  # of one union, with those of the unions in it
 MAX_NESTING = 32  # lists, maps and unions directly inside each other; compilers give up soon after
 MAX_COMBINATIONS = 64  # of the branches of unions that apply to the same value
 
@@ -46,6 +47,7 @@ class TypeReader:
         self._unfilled: list[tuple[Record, Opened]] = []
         self._constants: dict[tuple[str, tuple[str, ...]], Schema] = {}
         self._nesting = 0
+        self._branches = 0
 
     def claim(self, schema: Schema, path: Path) -> None:
         """Name a schema's members after `path`, whoever uses them."""
@@ -74,6 +76,8 @@ class TypeReader:
         self._types[key] = ANY  # what a type that holds itself, with no record between, sees of itself
         source = _source(opened, key)
         path = source.path if source else path
+        if not self._nesting:
+            self._branches = 0
         self._nesting += 1
         found = self._branch(opened, path) if any(f.branches for f in opened.facets) else self._plain(opened, path)
         self._nesting -= 1
@@ -87,6 +91,12 @@ class TypeReader:
         chosen, *others = (facet for facet in opened.facets if facet.branches)
         if others and math.prod(len(facet.branches) for facet in (chosen, *others)) > MAX_COMBINATIONS:
             opened = opened.without(others)
+        self._branches += len(chosen.branches)
+        if self._branches > MAX_BRANCHES:
+            raise ContractError(
+                f"{self._title}: the unions at {'.'.join(path[:4])} have more than {MAX_BRANCHES:,} branches "
+                "between them. Nest fewer `oneOf` and `anyOf`, or leave the event out with --event."
+            )
         rest = opened.without([chosen])
         labels = branch_labels(chosen.branches, self._opener)
         branches = [

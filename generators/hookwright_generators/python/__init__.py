@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from hookwright.contract import ANY_TYPE, Contract, pointer
 from hookwright_generators import Options, Output
-from hookwright_generators.model import Declaration, Model, build_model, declarations_of
+from hookwright_generators.model import Declaration, Model, Type, build_model, declarations_of
 from hookwright_generators.model.names import snake
 from hookwright_generators.model.source import lookup, origin
 from hookwright_generators.python.classes import FROM_RUNTIME, FROM_TYPING, Module, escaped, literal
@@ -52,7 +52,7 @@ def generate(contract: Contract, options: Options) -> Output:
 
 def _homes(model: Model) -> dict[Declaration, str]:
     """Each family of events gets a module, so that a program imports only the classes that it meets."""
-    families = defaultdict(list)
+    families: dict[str, list[Type]] = defaultdict(list)
     for event in model.events:
         family = "any" if event.name == ANY_TYPE else snake(event.name.rpartition(".")[0] or event.name)
         # File names stay short and ASCII. Families that then look alike share a module.

@@ -180,14 +180,28 @@ def with_samples(case):
     return case
 
 
-def corpus_cases(corpus):
+def _suite_case(corpus, folder):
+    """Each self-contained schema of the JSON Schema Test Suite as an event's data, with all of its values."""
+    schemas, events = [], []
+    for path in sorted(corpus.glob("json-schema-test-suite/tests/draft2020-12/*.json")):
+        for number, group in enumerate(json.loads(path.read_bytes())):
+            schema, name = group["schema"], f"{path.stem}.n{number}"
+            if isinstance(schema, dict):
+                schema.pop("$schema", None)
+            if '"$' not in json.dumps(schema):
+                schemas.append(event(name, {"anyOf": [schema, {"type": "null"}]}))
+                events += [("", {"type": name, "data": test["data"]}, name) for test in group["tests"]]
+    return Case(contract_of(folder / "suite", {"oneOf": schemas}), events)
+
+
+def corpus_cases(corpus, folder):
     github = Case(load_contract(corpus / "github/schema.json", "github"))
     for path in sorted(corpus.glob("github/examples*/*/*.json")):
         payload, kind = json.loads(path.read_bytes()), path.parent.name
         found = github.contract.find(github.contract.name_of(payload, {"X-GitHub-Event": kind}))
         assert found or "nonconforming" in str(path)
         github.events.append((kind, payload, found and found.name))
-    cases = {"github": github}
+    cases = {"github": github, "suite": _suite_case(corpus, folder)}
     sources = {path.parent.name: (path, "examples/*.json") for path in corpus.glob("*/openapi.json")}
     sources |= {"t" + path.parent.name[:2]: (path, "*valid/*.json") for path in corpus.glob("tricky/*/schema.json")}
     for name, (schema, pattern) in sorted(sources.items()):

@@ -97,3 +97,13 @@ def test_too_many_types_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "MAX_TYPES", 10)
     with pytest.raises(ContractError, match="--event"):
         build_model(contract_of(tmp_path, event("odd", DATA) | {"$defs": DEFINITIONS}))
+
+
+def test_unions_that_multiply_are_refused(tmp_path):
+    definitions = {
+        f"d{at}": {"anyOf": [{"allOf": [ref(f"d{at + 1}"), obj(**{f"{key}{at}": TEXT})]} for key in "ab"]}
+        for at in range(25)
+    }
+    contract = contract_of(tmp_path, event("wide", ref("d0")) | {"$defs": definitions | {"d25": obj(z=TEXT)}})
+    with pytest.raises(ContractError, match="5,000 branches"):
+        build_model(contract)

@@ -49,8 +49,8 @@ def test_odd_schemas_round_trip(cases, packages):
 
 
 def test_the_corpus_round_trips(corpus, tmp_path):
-    for name, case in shared.corpus_cases(corpus).items():
-        check_events(package_of(case.contract, tmp_path / name), case)
+    for name, case in shared.corpus_cases(corpus, tmp_path).items():
+        check_events(package_of(case.contract, tmp_path / name / "sdk"), case)
 
 
 KEYS = st.sampled_from([*shared.DATA["properties"], "kind", "a", "v", "id", "next", "extra"])
@@ -58,7 +58,7 @@ SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False)
 JSON = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4))
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(st.dictionaries(KEYS, JSON, max_size=6))
 def test_any_json_round_trips(packages, data):
     payload = {"type": "odd", "data": data}

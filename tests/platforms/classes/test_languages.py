@@ -18,7 +18,11 @@ STRICTER = ["--noUnusedLocals", "--noUnusedParameters", "--noUncheckedIndexedAcc
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("contracts")
-    return shared.odd_cases(folder) | shared.profile_cases(folder) | (shared.corpus_cases(CORPUS) if CORPUS else {})
+    return (
+        shared.odd_cases(folder)
+        | shared.profile_cases(folder)
+        | (shared.corpus_cases(CORPUS, folder) if CORPUS else {})
+    )
 
 
 def run(*command, cwd, input=None):
@@ -63,6 +67,7 @@ def test_typescript_passes_tsc_strict_and_every_case(cases, tmp_path):
     (tmp_path / "package.json").write_text('{"type": "module"}')
     (tmp_path / "usage.ts").write_text((HERE / "usage.ts").read_text())
     check_answers(cases, node(), HERE / "driver.mjs", cwd=tmp_path)
+    run(node(), HERE / "usage.mjs", cwd=tmp_path)
     tsc = [node(), platform_path("typescript/node_modules/typescript/bin/tsc"), "--strict", "--noEmit"]
     sources = ["usage.ts", *(f"{name}/index.ts" for name in cases)]
     run(*tsc, *sources, cwd=tmp_path)

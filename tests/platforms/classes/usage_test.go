@@ -1,10 +1,17 @@
 package main
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
 	"testing"
+	"time"
 
 	kinds "sdk/kinds"
+	nameocean "sdk/nameocean"
 	versions "sdk/versions"
 )
 
@@ -43,5 +50,20 @@ func TestChangesAreWritten(t *testing.T) {
 	data.SetNull("method")
 	if dump := string(must(json.Marshal(data))); dump != `{"count":3,"method":null,"nick":"new","tags":["a"]}` {
 		t.Error(dump)
+	}
+}
+
+func TestVerifyEventUsesTheClockAndTheTypeHeader(t *testing.T) {
+	body, now := []byte(`{"data":{"record":{"hostname":"www"}}}`), time.Now().Unix()
+	mac := hmac.New(sha256.New, []byte("secret"))
+	fmt.Fprintf(mac, "%d.%s", now, body)
+	header := http.Header{"X-NameOcean-Event": {"dns.record.created"}}
+	header.Set("X-NameOcean-Signature", fmt.Sprintf("t=%d,v1=%x", now, mac.Sum(nil)))
+	event := must(nameocean.VerifyEvent(body, header, "secret"))
+	if *event.(*nameocean.DnsRecordCreatedEvent).Data.Record.Hostname != "www" {
+		t.Errorf("%+v", event)
+	}
+	if _, err := nameocean.VerifyEvent(body, header, "other"); !errors.Is(err, nameocean.ErrUnverified) {
+		t.Error(err)
 	}
 }
