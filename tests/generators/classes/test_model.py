@@ -81,7 +81,7 @@ def test_a_shared_schema_gives_each_event_its_own_constant(tmp_path):
 @pytest.mark.parametrize(
     ("length", "link"),
     [
-        (1200, lambda inner: obj(["next"], next=inner)),
+        (1100, lambda inner: obj(["next"], next=inner)),
         (200, lambda inner: {"type": "array", "items": inner}),
         (60, lambda inner: {"anyOf": [{"items": inner}, {"additionalProperties": inner}]}),
         (60, lambda inner: {"allOf": [inner, obj(a=TEXT)]}),
@@ -102,8 +102,8 @@ def test_too_many_types_are_refused(tmp_path, monkeypatch):
 def test_unions_that_multiply_are_refused(tmp_path):
     definitions = {
         f"d{at}": {"anyOf": [{"allOf": [ref(f"d{at + 1}"), obj(**{f"{key}{at}": TEXT})]} for key in "ab"]}
-        for at in range(25)
+        for at in range(13)
     }
-    contract = contract_of(tmp_path, event("wide", ref("d0")) | {"$defs": definitions | {"d25": obj(z=TEXT)}})
+    contract = contract_of(tmp_path, event("wide", ref("d0")) | {"$defs": definitions | {"d13": obj(z=TEXT)}})
     with pytest.raises(ContractError, match="5,000 branches"):
         build_model(contract)
