@@ -35,11 +35,11 @@ def without_claim():
     return nodes
 
 
-def without_sync():
-    nodes = flows(CONTRACT)
-    claim, waiting = named(nodes, "Claim the event"), "    this.nextSync ??="
-    assert waiting in claim["initialize"]
-    claim["initialize"] = claim["initialize"].replace(waiting, "return;" + waiting)
+def without_checks():
+    """What Node-RED charges for passing a message through this many nodes."""
+    nodes = without_claim()
+    for name in ("Check signature and time", "Read and validate"):
+        named(nodes, name)["func"] = "return msg;"
     return nodes
 
 
@@ -83,8 +83,8 @@ def one_round(red):
 def main():
     variants = {
         "Bare": BARE,
-        "Verify, validate and route": without_claim(),
-        "With the claim, not synced to disk": without_sync(),
+        "The same nodes, with no checks and no claim": without_checks(),
+        "With the checks, and no claim": without_claim(),
         "The generated flow": flows(CONTRACT),
     }
     print("| Node-RED | Flow | Requests/s | Share of bare | Server CPU, µs a request |\n|---|---|---|---|---|")

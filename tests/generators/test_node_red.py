@@ -6,7 +6,7 @@ from copy import deepcopy
 
 import pytest
 
-from hookwright.contract import load_contract
+from hookwright.contract import load_contract, load_profile
 from hookwright.errors import HookwrightError
 from hookwright_generators import Options
 from hookwright_generators.node_red import build
@@ -52,6 +52,13 @@ def test_schema_text_is_never_read_as_a_variable(tmp_path):
     schema = {"title": "${HOME}", "x-webhook": {"extends": "stripe"}, "oneOf": events}
     (tmp_path / "schema.json").write_text(json.dumps(schema))
     assert re.findall(r': "\$[{(].*', json.dumps(parts(tmp_path / "schema.json"), indent=1)) == []
+
+
+def test_a_profiles_file_name_gives_a_literal_path(cli, tmp_path):
+    (tmp_path / "My Vendor:x.json").write_text(json.dumps(dict(load_profile("stripe").data)))
+    assert (
+        "/webhooks/my-vendor-x\n" in cli("generate", "node-red", "--profile", "My Vendor:x.json", "--out", "a").output
+    )
 
 
 def test_a_sender_that_never_retries_is_pointed_out(cli):

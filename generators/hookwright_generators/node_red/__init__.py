@@ -7,7 +7,7 @@ from hookwright_generators import Options, Output
 from hookwright_generators.javascript import Script
 from hookwright_generators.node_red.canvas import Node
 from hookwright_generators.node_red.receiver import receiver, sender_retries
-from hookwright_generators.node_red.tab import MAX_ROWS, tab, webhook_path
+from hookwright_generators.node_red.tab import ROOMY_ROWS, tab, webhook_path
 
 DEFAULT_URL = "http://localhost:1880"
 
@@ -17,7 +17,7 @@ def build(contract: Contract, options: Options) -> tuple[list[Node], list[Node],
     script = Script(contract, options)
     ours = receiver(contract, options, script)
     warnings = script.warnings
-    if len(script.branches) >= MAX_ROWS:
+    if len(script.branches) >= ROOMY_ROWS:
         warnings.append(f"the flow has {len(script.branches)} branches. Choose fewer with --event for a tidier canvas.")
     return ours, tab(contract, script, warnings), warnings
 

@@ -12,8 +12,9 @@ from hookwright_generators.node_red.canvas import Canvas, Node, code, inert, nod
 from hookwright_generators.node_red.receiver import secret_variable
 
 MAX_SAMPLES = 25
-MAX_ROWS = 100  # the editor's canvas ends at 8,000 pixels
-_LEFT, _TOP, _ROW, _GAP = 40, 100, 40, 100
+# The editor's canvas ends at 8,000 pixels. Past ROOMY_ROWS the rows close up, and past MAX_ROWS a new column starts.
+ROOMY_ROWS, MAX_ROWS = 100, 240
+_LEFT, _TOP, _ROW, _TIGHT_ROW, _GAP = 40, 100, 40, 32, 100
 
 _SET_UP = """\
 ### Set up
@@ -39,7 +40,8 @@ press **Import selected**. Your nodes and the secret stay. `hookwright deploy no
 
 
 def webhook_path(contract: Contract) -> str:
-    return f"/webhooks/{contract.name}"
+    """A literal path, since Node-RED parses the body on any other kind."""
+    return "/webhooks/" + re.sub("[^a-z0-9_-]+", "-", contract.name.lower())
 
 
 def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:
@@ -48,6 +50,7 @@ def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:
     receiver_name = f"{contract.title} receiver"
     samples = _samples(contract, script, warnings)
     rows = min(len(branches) + 1, MAX_ROWS)
+    pitch = _ROW if rows <= ROOMY_ROWS else _TIGHT_ROW
 
     info = _SET_UP.format(variable=secret_variable(contract), path=path)
     comment = "Set-up: fill in the receiver's secret, put your nodes before Done, and deploy. Open me for more."
@@ -62,7 +65,7 @@ def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:
         _add_sample(canvas, name, payload, (x - width(f"Sample {name}"), _TOP + 60 + row * _ROW))
 
     keys = [f"branch/{name}" for name in branches] + ["other"]
-    middle = _TOP + max((rows - 1) * _ROW // 2, (len(keys) * 15 // 40) * 20 - 40)
+    middle = _TOP + max((rows - 1) * pitch // 2, (len(keys) * 15 // 40) * 20 - 40)
     rules = [*(_rule(name, script.patterns.get(name)) for name in branches), {"t": "else"}]
     switch = {"property": "topic", "propertyType": "msg", "rules": rules, "checkall": "false", "repair": False}
     canvas.add("switch", "switch", "By event", (x + _GAP, middle), *keys, **switch, outputs=len(keys))
@@ -70,12 +73,12 @@ def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:
     x += _GAP + width("By event") + _GAP
     column = max(width(name) for name in [*branches, "other"]) + _GAP
     for number, (key, name) in enumerate(zip(keys, [*branches, "other"], strict=True)):
-        at = (x + number // MAX_ROWS * column, _TOP + number % MAX_ROWS * _ROW)
+        at = (x + number // MAX_ROWS * column, _TOP + number % MAX_ROWS * pitch)
         canvas.add(key, "change", name, at, "done", rules=[])
     x += (len(branches) // MAX_ROWS + 1) * column + 2 * _GAP
-    canvas.function("done", "Done", (x, _TOP + (rows - 1) * _ROW // 2), source=code("done"))
+    canvas.function("done", "Done", (x, _TOP + (rows - 1) * pitch // 2), source=code("done"))
 
-    bottom = _TOP + rows * _ROW + 20
+    bottom = _TOP + rows * pitch + 20
     canvas.add("catch", "catch", "On any error", (x - column - 2 * _GAP, bottom), "failed", scope=None, uncaught=True)
     canvas.function("failed", "Failed", (x, bottom), source=code("failed"))
     return [
