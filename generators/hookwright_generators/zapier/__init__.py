@@ -1,0 +1,145 @@
+"""Zapier, in both forms: a Platform CLI integration, and under `code-step/` a step to paste into a Zap."""
+
+import base64
+import copy
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from hookwright.contract import Contract, Profile
+from hookwright.errors import HookwrightError
+from hookwright.outgoing import encode, request_headers, stamp
+from hookwright.signing import Signer
+from hookwright_generators import Options, Output, Starter
+from hookwright_generators.javascript import Script, literal
+from hookwright_generators.templates import environment
+from hookwright_generators.zapier.triggers import Trigger, triggers
+
+CORE_VERSION, CLI_VERSION = "19.2.0", "19.1.0"
+ALLOWANCE = 3600  # seconds by which Zapier may run a hook late
+KEEP_SECONDS = 30 * 86400
+MANY_TRIGGERS = 100
+# Zapier's build follows only `require`, and leaves out files that these packages need.
+BUILD_EXTRAS = "node_modules/(async-function|generator-function|async-generator-function)/.*"
+
+_NOTICE = "// Written by `hookwright generate zapier`, which replaces this file when it runs again.\n"
+_EXPORTS = "module.exports = { ALLOWANCE, WINDOW, deriveKey, receive, route, toFields };\n"
+
+
+def generate(contract: Contract, options: Options) -> Output:
+    if options.forward:
+        raise HookwrightError(
+            "--forward does not apply to Zapier, where actions are steps that you add in its editor. "
+            "Leave it out, and add a 'Webhooks by Zapier' POST step to the Zap."
+        )
+    profile, script = contract.require_profile(), Script(contract, options)
+    warnings = script.warnings
+    found = triggers(contract, options, script, warnings)
+    if len(found) > MANY_TRIGGERS:
+        warnings.append(f"the integration has {len(found)} triggers, and the Code step is long. Narrow with --event.")
+    if profile.handshake:
+        warnings.append("this sender expects its challenge echoed before it sends events, which a Zap cannot do.")
+
+    api, receiver = profile.data.get("management"), _receiver(contract, script)
+    facts = {
+        "name": contract.name,
+        "profile": profile,
+        "api": api,
+        "max_age": profile.timestamp and profile.timestamp.max_age,
+        "allowance": ALLOWANCE,
+        "inputs": {"http_" + re.sub(r"[^a-z0-9]", "_", name.lower()): name for name in _headers(contract)},
+    }
+    pages = environment(__file__)
+    files = {
+        "package.json": Starter(_json(_package(contract))),
+        ".zapierapprc": Starter(_json({"includeInBuild": [BUILD_EXTRAS]})),  # `register` adds the app's id
+        ".gitignore": Starter("node_modules/\nbuild/\n.env\n"),
+        "README.md": pages.get_template("integration.md.j2").render(facts),
+        "index.js": _NOTICE + _source("index"),
+        "connection.js": _NOTICE + _connection(api),
+        "receive.js": f"{receiver}\n{_EXPORTS}",
+        "triggers.json": "[\n" + ",\n".join(map(_trigger_json, found)) + "\n]\n",
+        "test/triggers.test.js": _NOTICE + _constants(SIGNED=_signed_sample(profile, found[0])) + _source("test"),
+        "code-step/README.md": pages.get_template("step.md.j2").render(facts),
+        "code-step/step.js": f"{receiver}\n{_source('step')}",
+    }
+    steps = (
+        "Next, choose a form:\n"
+        "  An integration of your own: in that folder, run `npm install && npm test`, then follow README.md.\n"
+        "  A step to paste into a Zap: follow code-step/README.md."
+    )
+    return Output(files, steps, warnings)
+
+
+def _receiver(contract: Contract, script: Script) -> str:
+    """What both forms share: `receive` and all that it calls."""
+    profile = contract.require_profile()
+    retries, max_age = profile.retry.seconds, (profile.timestamp and profile.timestamp.max_age) or 0
+    keep = {"id": math.ceil(max(KEEP_SECONDS, retries)), "body": math.ceil(retries + max(60, max_age))}
+    if contract.events:
+        shared = script.source("verify", "event", "route", "validate")
+    else:
+        shared = script.source("verify", "event", "route") + "\nconst validate = () => []; // there is no schema\n"
+    settings = _constants(ALLOWANCE=ALLOWANCE, HEADERS=_headers(contract), KEEP_SECONDS=keep)
+    return f'{_NOTICE}const crypto = require("crypto");\n\n{settings}{shared}\n{_source("receive")}'
+
+
+def _headers(contract: Contract) -> list[str]:
+    """Every header that the JavaScript may read."""
+    profile, fields = contract.require_profile(), contract.fields
+    places = [profile.signature.at, *([profile.timestamp.at] if profile.timestamp else [])]
+    places += [*fields.id, *fields.type, *fields.subtype]
+    places += [profile.handshake.at, profile.handshake.echo] if profile.handshake else []
+    return list(dict.fromkeys(at.header for at in places if at.header))
+
+
+def _connection(api: dict[str, str] | None) -> str:
+    if api is None:
+        return _source("static")
+    return _constants(API={"baseUrl": api.get("base_url"), "path": api["path"].rstrip("/")}) + _source("managed")
+
+
+def _package(contract: Contract) -> dict[str, Any]:
+    return {
+        "name": f"zapier-{contract.name}-webhooks",
+        "version": "1.0.0",
+        "private": True,
+        "main": "index.js",
+        "scripts": {"test": "node --test"},
+        "engines": {"node": ">=22"},
+        "dependencies": {"zapier-platform-core": CORE_VERSION},
+        "devDependencies": {"zapier-platform-cli": CLI_VERSION},
+    }
+
+
+def _signed_sample(profile: Profile, trigger: Trigger) -> dict[str, Any]:
+    """A request for the integration's own tests, signed here so that they do not check JavaScript against itself."""
+    key, example, now = profile.signature.key, copy.deepcopy(trigger["sample"]), 1_800_000_000
+    spell = {"text": bytes, "hex": base64.b16encode, "base64": base64.b64encode}[key.decode]
+    secret, wrong = (key.prefix + spell(text).decode() for text in (b"for-tests-only", b"the-wrong-one"))
+    if profile.timestamp and profile.timestamp.at.body:
+        stamp(profile, example["payload"], now=now)
+    body = encode(example["payload"])
+    name = example["name"] if example["name"].isascii() and example["name"].isprintable() else None
+    headers = request_headers(
+        Signer(profile, secret), body, event_id=example["id"], name=name, delivery_id="sample", now=now
+    )
+    return {"now": now, "secret": secret, "wrongSecret": wrong, "headers": headers, "content": body.decode()}
+
+
+def _trigger_json(trigger: Trigger) -> str:
+    return "  {\n" + ",\n".join(f'    "{key}": {json.dumps(value)}' for key, value in trigger.items()) + "\n  }"
+
+
+def _constants(**values: Any) -> str:
+    return "".join(f"const {name} = {literal(value)};\n" for name, value in values.items()) + "\n"
+
+
+def _source(name: str) -> str:
+    return (Path(__file__).with_name("templates") / f"{name}.js").read_text("ascii")
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, indent=2) + "\n"

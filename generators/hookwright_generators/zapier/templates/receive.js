@@ -1,0 +1,60 @@
+// Zapier renames headers: X-Foo-Signature arrives as Http-X-Foo-Signature. Only letters and digits are compared.
+function pickHeaders(given) {
+  const bare = (name) => name.toLowerCase().replace(/[^a-z0-9]/g, "");
+  const values = new Map(Object.entries(given ?? {}).map(([name, value]) => [bare(name), value]));
+  return Object.fromEntries(HEADERS.map((name) => [name, values.get("http" + bare(name)) ?? values.get(bare(name))]));
+}
+
+// JSON.parse rounds integers beyond 2^53, so those are handed on as text.
+function withExactIntegers({ payload, text }) {
+  if (!/\d{16}/.test(text)) return payload;
+  const top = { payload };
+  const pending = [[top, { payload: parseNumbersAsText(text) }]];
+  for (const [values, texts] of pending) {
+    for (const [key, value] of Object.entries(values)) {
+      if (value && typeof value === "object") pending.push([value, texts[key]]);
+      if (typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(texts[key])) values[key] = texts[key];
+    }
+  }
+  return top.payload;
+}
+
+// What later steps see: the payload's own fields, and ours beside them.
+function toFields(payload, id, name, faults) {
+  const isObject = payload !== null && typeof payload === "object" && !Array.isArray(payload);
+  return {
+    ...(isObject ? payload : { payload }),
+    webhook_event_id: id,
+    webhook_event_type: name ?? "",
+    webhook_valid: !faults.length,
+    webhook_errors: faults.map(({ pointer, message }) => (pointer || "The event") + " " + message + ".").join("\n"),
+  };
+}
+
+function readAllowance(given) {
+  const text = String(given ?? "").trim();
+  if (text && !/^\d+$/.test(text)) throw new Error("The allowance must be a whole number of seconds, such as 3600.");
+  return text ? Number(text) : ALLOWANCE;
+}
+
+// Returns {reason} for a request that is not to run, else {name, fields, keepSeconds}. Throws for a wrong set-up.
+function receive({ secrets, headers: given, content, allowance }) {
+  const seconds = readAllowance(allowance);
+  const headers = pickHeaders(given);
+  const body = Buffer.from(content ?? "");
+  let refusal = verifyRequest(crypto, secrets.filter((secret) => String(secret ?? "").trim()), headers, body);
+  // Zapier may run a hook well after it arrived, and does not say when that was.
+  if (refusal?.code === "stale") refusal = checkFreshness(readSigned(headers, body).timestamp, Date.now(), seconds);
+  if (refusal) return { reason: refusal.reason };
+
+  const event = readEvent(headers, body);
+  if (event.handshake !== null) return { reason: "This is the sender's handshake, which a Zap cannot answer." };
+  const id = event.id ?? crypto.createHash("sha256").update(body).digest("hex");
+  const faults = event.isJson ? validate(event.payload, event.name) : [{ pointer: "", message: "is not JSON" }];
+  return {
+    name: event.name,
+    fields: toFields(event.isJson ? withExactIntegers(event) : event.text, id, event.name, faults),
+    // Two real events may have one body, so a body stands for an id only while a retry can come.
+    keepSeconds: event.id === null ? KEEP_SECONDS.body : KEEP_SECONDS.id,
+  };
+}
