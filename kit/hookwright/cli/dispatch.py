@@ -42,7 +42,7 @@ def dispatch(
       hookwright dispatch
       HOOKWRIGHT_ALLOW_NETWORKS=127.0.0.0/8 hookwright dispatch -s nameocean --until-idle
     """
-    _allow_open_files(3 * max_in_flight)
+    allow_open_files(3 * max_in_flight)
     outbox.store.check_signature(adopt=new_signature)
     worker = Worker(outbox, max_in_flight=max_in_flight, lease=lease)
     gc.freeze()  # the contract and the imports need no more collecting
@@ -56,7 +56,7 @@ def _summary(worker: Worker) -> str:
     return f"{worker.succeeded:,} delivered, {worker.failed:,} failed for good, {retries}."
 
 
-def _allow_open_files(wanted: int) -> None:
+def allow_open_files(wanted: int) -> None:
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -36,6 +36,7 @@ COMMANDS = {
         "dispatch": ("dispatch", "Deliver stored events, with retries."),
         "delivery": ("delivery", "Inspect and resend deliveries."),
         "serve": ("serve", "Run the REST API, the pages and a worker."),
+        "key": ("key", "Issue and revoke keys to the API and the pages."),
         "mcp": ("mcp", "Manage endpoints over MCP."),
     },
 }
@@ -43,6 +44,7 @@ _MODULES = {name: module for section in COMMANDS.values() for name, (module, _) 
 
 # Top-level module → the extra that installs it
 _EXTRAS = {"pycurl": "dispatch", "cryptography": "dispatch", "psycopg": "postgres"}
+_EXTRAS |= dict.fromkeys(("apprise", "fastapi", "mcp", "pydantic", "starlette"), "panel")
 
 
 class CouldNotRun(click.ClickException):

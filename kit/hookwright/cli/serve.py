@@ -1,0 +1,87 @@
+"""`hookwright serve`: the REST API, the pages and a worker."""
+
+import logging
+import signal
+import socket
+from contextlib import closing
+
+import click
+import uvicorn
+
+from hookwright.cli.dispatch import allow_open_files
+from hookwright.cli.outbox_options import with_outbox
+from hookwright.dispatch import Outbox
+from hookwright.dispatch.worker import MAX_IN_FLIGHT
+from hookwright.errors import HookwrightError
+from hookwright.panel import Panel, create_app
+from hookwright.text import printable
+
+GRACE = 10  # seconds for the API's requests under way to end
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 picks a free one.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--no-worker", is_flag=True, help="Leave deliveries to `hookwright dispatch`. Alerts are still sent.")
+@with_outbox()
+def serve(outbox: Outbox, port: int, host: str, no_worker: bool) -> None:
+    """Run the REST API, the pages and a worker.
+
+    The operator's key is $HOOKWRIGHT_API_TOKEN. Without it, a key is made on the first run, and shown that once.
+    Owners are told of disabled endpoints through the Apprise URL in $HOOKWRIGHT_ALERT_URL.
+
+    \b
+    Examples:
+      hookwright serve -s nameocean
+      HOOKWRIGHT_ALLOW_NETWORKS=127.0.0.0/8 hookwright serve --port 9000
+    """
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
+    logging.getLogger("hookwright").setLevel(logging.INFO)
+    logging.getLogger("apprise").propagate = False  # a failed alert is logged once, by us
+    allow_open_files(4 * MAX_IN_FLIGHT)
+    panel = Panel(outbox, worker=not no_worker)
+    server = _Server(panel)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)  # uvicorn raises the signal again, and the worker must still finish
+    with closing(_bind(host, port)) as listener, panel:
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        click.echo(f"Serving {printable(outbox.contract.title)} on {url}/ (Ctrl-C stops)")
+        click.echo(f"The API is described at {url}/openapi.json")
+        if key := panel.keys.first_operator_key():
+            click.echo(f"The operator's key, shown only this once: {key}")
+        elif not panel.keys.configured:
+            click.echo("If the operator's key is lost, `hookwright key reset` makes a new one.")
+        server.run([listener])
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+
+
+class _Server(uvicorn.Server):
+    """Ends with its worker, so that a supervisor restarts both."""
+
+    def __init__(self, panel: Panel) -> None:
+        super().__init__(
+            uvicorn.Config(
+                create_app(panel),
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                ws="none",
+                timeout_graceful_shutdown=GRACE,
+            )
+        )
+        self._panel = panel
+
+    async def on_tick(self, counter: int) -> bool:
+        worker = self._panel.worker
+        return await super().on_tick(counter) or (worker is not None and not worker.running)
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        cause = (getattr(error, "strerror", None) or str(error)).partition(" (")[0]
+        raise HookwrightError(f"cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits for an ACK
+    return listener

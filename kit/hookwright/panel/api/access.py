@@ -1,0 +1,106 @@
+"""Every route's first steps: check the key, and only then read the body."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.dependencies.models import Dependant
+from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
+
+from hookwright.dispatch import DEFAULT_OWNER, Invalid
+from hookwright.dispatch.paging import MAX_PAGE_SIZE
+from hookwright.errors import HookwrightError
+from hookwright.files import decode, parse_json
+from hookwright.panel.api.problems import documented
+from hookwright.panel.errors import Forbidden, Malformed, Unauthorised
+from hookwright.panel.keys import CONFIGURED, Key
+from hookwright.panel.web import MAX_BODY, panel_of, read_body
+from hookwright.text import shorten, suggestion
+
+PREFIX = "/api/v1"
+
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_SIZE)]
+Cursor = Annotated[str | None, Query(pattern="^[0-9]{1,18}$", description="The `next` of the page before.")]
+
+
+class _ReadRequest(Request):
+    """A request whose body is taken for JSON whatever its Content-Type: with no cookies here, that is safe."""
+
+    def __init__(self, request: Request, body: bytes) -> None:
+        headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+        super().__init__({**request.scope, "headers": [*headers, (b"content-type", b"application/json")]})
+        self._bytes = body
+        try:
+            self._value = parse_json(decode(body, "body"), "body") if body else None
+        except HookwrightError as error:
+            raise Malformed(str(error), "body") from None
+
+    async def body(self) -> bytes:
+        return self._bytes
+
+    async def json(self) -> Any:
+        return self._value
+
+
+async def _identify(request: Request) -> Key:
+    scheme, _, text = request.headers.get("authorization", "").partition(" ")
+    keys, text = panel_of(request).keys, text.strip()
+    if scheme.lower() != "bearer" or not text:
+        raise Unauthorised("a key is needed. Send the header `Authorization: Bearer KEY`.", "Authorization")
+    if key := CONFIGURED if keys.is_configured(text) else await run_in_threadpool(keys.identify, text):
+        return key
+    raise Unauthorised("the key is wrong, or has been revoked.", "Authorization")
+
+
+def _query_names(dependant: Dependant) -> set[str]:
+    return {field.alias for field in dependant.query_params}.union(*map(_query_names, dependant.dependencies))
+
+
+class KeyedRoute(APIRoute):
+    operator_only = False
+    max_body = MAX_BODY
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, known = super().get_route_handler(), _query_names(self.dependant)
+
+        async def handle_with_key(request: Request) -> Response:
+            request.state.key = key = await _identify(request)
+            if self.operator_only and not key.is_operator:
+                raise Forbidden("only the operator's key may do this.", "Authorization")
+            # A misspelt `owner` would otherwise change, or publish to, the default owner's endpoints.
+            for name in request.query_params if request.method != "GET" else ():
+                if name not in known:
+                    raise Invalid(f"there is no such parameter.{suggestion(shorten(name), known)}", shorten(name))
+            return await handle(_ReadRequest(request, await read_body(request, self.max_body)))
+
+        return handle_with_key
+
+
+class OperatorRoute(KeyedRoute):
+    operator_only = True
+
+
+def keyed_router(tag: str, route_class: type[KeyedRoute] = KeyedRoute) -> APIRouter:
+    return APIRouter(
+        prefix=PREFIX,
+        tags=[tag],
+        route_class=route_class,
+        responses=documented(400, 401, 403, 413, 422),
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+async def _owner(
+    request: Request,
+    owner: Annotated[
+        str | None, Query(min_length=1, max_length=255, description="With the operator's key: the owner to act for.")
+    ] = None,
+) -> str:
+    key: Key = request.state.key
+    if key.owner is not None and owner not in (None, key.owner):
+        raise Forbidden("this key acts for its own owner only. Leave `owner` out.", "owner")
+    return key.owner or owner or DEFAULT_OWNER
+
+
+Owner = Annotated[str, Depends(_owner)]

@@ -1,0 +1,97 @@
+"""Routes for an owner's endpoints, which the API calls webhooks."""
+
+from typing import Annotated, Literal
+
+from fastapi import Response
+from pydantic import BaseModel, Field
+
+from hookwright.dispatch.endpoints import MAX_OVERLAP
+from hookwright.dispatch.paging import PAGE_SIZE
+from hookwright.panel import shapes
+from hookwright.panel.api.access import Cursor, Limit, Owner, keyed_router
+from hookwright.panel.api.problems import documented
+from hookwright.panel.shapes import Delivery, Listing, NewWebhook, Webhook, WebhookChanges, WebhookWithSecret
+from hookwright.panel.web import ThePanel, attachment
+
+router = keyed_router("Webhooks")
+
+
+class Rotation(shapes.Request):
+    overlap: Annotated[float, Field(ge=0, le=MAX_OVERLAP)] | None = Field(
+        None, description="Seconds for which the old secret signs too, where several may. There, a day by default."
+    )
+
+
+class AlertAddress(shapes.Request):
+    address: str | None = Field(max_length=255, description="Null for no alerts.", examples=["ops@example.com"])
+
+
+class AlertSettings(BaseModel):
+    address: str | None
+    available: bool = Field(description="Whether the operator has set a route for alerts.")
+
+
+@router.post("/webhooks", status_code=201, responses=documented(409))
+def create_webhook(panel: ThePanel, owner: Owner, webhook: NewWebhook) -> WebhookWithSecret:
+    """Send events to a URL. The answer has the signing secret, this once."""
+    return WebhookWithSecret.of(*panel.add(owner, **webhook.given()))
+
+
+@router.get("/webhooks")
+def list_webhooks(panel: ThePanel, owner: Owner, limit: Limit = PAGE_SIZE, cursor: Cursor = None) -> Listing[Webhook]:
+    """Oldest first."""
+    return shapes.webhooks(panel.outbox.endpoints.list(owner=owner, limit=limit, cursor=cursor))
+
+
+@router.get("/webhooks/{id}", responses=documented(404))
+def get_webhook(panel: ThePanel, owner: Owner, id: str) -> Webhook:
+    return Webhook.model_validate(panel.outbox.endpoints.get(id, owner=owner))
+
+
+@router.patch("/webhooks/{id}", responses=documented(404))
+def update_webhook(panel: ThePanel, owner: Owner, id: str, changes: WebhookChanges) -> Webhook:
+    """A list replaces the whole list. After `active: true`, resend-failed sends what was held meanwhile."""
+    return Webhook.model_validate(panel.edit(owner, id, **changes.given()))
+
+
+@router.delete("/webhooks/{id}", status_code=204, response_class=Response, responses=documented(404))
+def delete_webhook(panel: ThePanel, owner: Owner, id: str) -> None:
+    """Its secret, its pending deliveries and its log go too."""
+    panel.outbox.endpoints.remove(id, owner=owner)
+
+
+@router.post("/webhooks/{id}/test", status_code=202, responses=documented(404, 409, 429))
+def test_webhook(panel: ThePanel, owner: Owner, id: str) -> Delivery:
+    """Queue a test event, whatever the webhook subscribes to. Read the delivery for its result."""
+    return Delivery.of(panel.send_test(owner, id))
+
+
+@router.post("/webhooks/{id}/rotate", responses=documented(404, 409))
+def rotate_secret(panel: ThePanel, owner: Owner, id: str, rotation: Rotation | None = None) -> WebhookWithSecret:
+    """The new secret signs at once, and is shown this once."""
+    secret = panel.outbox.endpoints.rotate(id, owner=owner, overlap=rotation.overlap if rotation else None)
+    return WebhookWithSecret.of(panel.outbox.endpoints.get(id, owner=owner), secret)
+
+
+@router.get(
+    "/webhooks/{id}/workflows/{platform}",
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {}}}, **documented(404, 409)},
+)
+def download_workflow(
+    panel: ThePanel, owner: Owner, id: str, platform: Literal["n8n", "node-red", "zapier"]
+) -> Response:
+    """A workflow that receives this webhook's events. It holds no secret."""
+    return attachment(panel.catalogue.workflow(platform, panel.outbox.endpoints.get(id, owner=owner).events))
+
+
+@router.get("/alerts")
+def get_alert_address(panel: ThePanel, owner: Owner) -> AlertSettings:
+    """Where the owner is told that failures have disabled a webhook."""
+    return AlertSettings(address=panel.alerts.address(owner), available=panel.alerts.route is not None)
+
+
+@router.put("/alerts")
+def set_alert_address(panel: ThePanel, owner: Owner, wanted: AlertAddress) -> AlertSettings:
+    panel.alerts.set_address(owner, wanted.address)
+    return get_alert_address(panel, owner)

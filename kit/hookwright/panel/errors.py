@@ -1,0 +1,57 @@
+"""The panel's own refusals, beside the outbox's, and how every one is told to a user."""
+
+import logging
+import re
+
+from hookwright.dispatch import Conflict, Invalid, LimitReached, NotFound, Refusal
+
+log = logging.getLogger("hookwright.panel")
+
+
+class Unauthorised(Refusal):
+    """The key is missing, wrong or revoked."""
+
+
+class Forbidden(Refusal):
+    """The key is good, but may not do this."""
+
+
+class Malformed(Refusal):
+    """The body cannot be read."""
+
+
+class TooLarge(Refusal):
+    """The body is over its limit."""
+
+
+class TooOften(LimitReached):
+    def __init__(self, message: str, wait: int) -> None:
+        super().__init__(message)
+        self.wait = wait  # seconds
+
+
+_STATUSES = {
+    Malformed: 400,
+    Unauthorised: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    Invalid: 422,
+    LimitReached: 429,
+}
+
+
+def status_of(refusal: Refusal) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(refusal, kind)), 400)
+
+
+def sentence(error: Exception) -> str:
+    """Our messages are written to follow "Error: ", and here they stand alone."""
+    return re.sub(r"^[a-z]+ ", lambda first: first[0].capitalize(), str(error))
+
+
+def cannot_serve(error: Exception) -> str:
+    """The cause may name the operator's database or files, so only the log gets it."""
+    log.error("A request could not be served: %s", error)
+    return "The service cannot do this now. Try again soon; the operator's log has the cause."

@@ -1,0 +1,104 @@
+"""Who is calling: the operator's key, and the keys that the operator issues to owners."""
+
+import hashlib
+import hmac
+import os
+import secrets
+import time
+from dataclasses import dataclass
+
+from hookwright.dispatch import NotFound
+from hookwright.dispatch.errors import check_text
+from hookwright.errors import HookwrightError
+from hookwright.panel.tables import migrate
+from hookwright.storage import Database, Session
+from hookwright.text import shorten
+
+_SELECT = "SELECT id, owner, name, created FROM hookwright_keys"
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    id: str
+    owner: str | None  # None: the operator
+    name: str
+    created: float
+
+    @property
+    def is_operator(self) -> bool:
+        return self.owner is None
+
+
+# Stands for HOOKWRIGHT_API_TOKEN, which is never stored.
+CONFIGURED = Key("", None, "HOOKWRIGHT_API_TOKEN", 0)
+
+
+def digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="replace")).digest()
+
+
+class Keys:
+    """While the operator's key is configured, stored keys of the operator do not work."""
+
+    def __init__(self, database: Database, token: str | None = None) -> None:
+        token = (os.environ.get("HOOKWRIGHT_API_TOKEN", "") if token is None else token).strip()
+        if not (token.isascii() and token.isprintable()):
+            raise HookwrightError(
+                "HOOKWRIGHT_API_TOKEN must be printable ASCII, to fit in a header. "
+                "Make one with `openssl rand -hex 32`."
+            )
+        self.configured = digest(token) if token else None
+        self._database = database
+        migrate(database)
+
+    def issue(self, owner: str, name: str = "") -> tuple[Key, str]:
+        """A new key for an owner, and its text, which is never shown again."""
+        with self._database.transaction() as session:
+            return _insert(session, check_text(owner, "owner"), name and check_text(name, "name"))
+
+    def first_operator_key(self) -> str | None:
+        """Make the operator a key, unless there is one."""
+        if self.configured:
+            return None
+        with self._database.transaction() as session:
+            session.lock("operator key")
+            return None if session.one(f"{_SELECT} WHERE owner IS NULL") else _insert(session, None, "")[1]
+
+    def replace_operator_key(self) -> tuple[Key, str]:
+        if self.configured:
+            raise HookwrightError("the operator's key is HOOKWRIGHT_API_TOKEN. Change that, or unset it first.")
+        with self._database.transaction() as session:
+            session.lock("operator key")
+            session.execute("DELETE FROM hookwright_keys WHERE owner IS NULL")
+            return _insert(session, None, "")
+
+    def list(self, owner: str | None = None) -> list[Key]:
+        """One owner's keys, or every owner's. Oldest first."""
+        where, values = ("IS NOT NULL", ()) if owner is None else ("= ?", (check_text(owner, "owner"),))
+        return [Key(*row) for row in self._database.query(f"{_SELECT} WHERE owner {where} ORDER BY created", values)]
+
+    def revoke(self, key_id: str) -> None:
+        """The key, and every browser signed in with it, stops working at once."""
+        sql = "DELETE FROM hookwright_keys WHERE id = ? AND owner IS NOT NULL"
+        if not (key_id.isprintable() and self._database.execute(sql, (key_id,))):
+            raise NotFound(f"no owner has a key with the id {shorten(key_id, 30)!r}.", "key")
+
+    def is_configured(self, text: str) -> bool:
+        return self.configured is not None and hmac.compare_digest(self.configured, digest(text))
+
+    def identify(self, text: str) -> Key | None:
+        return CONFIGURED if self.is_configured(text) else self._find("digest", digest(text))
+
+    def get(self, key_id: str) -> Key | None:
+        return self._find("id", key_id)
+
+    def _find(self, column: str, value: str | bytes) -> Key | None:
+        row = self._database.one(f"{_SELECT} WHERE {column} = ?", (value,))
+        return Key(*row) if row and (row[1] is not None or not self.configured) else None
+
+
+def _insert(session: Session, owner: str | None, name: str) -> tuple[Key, str]:
+    key, text = Key(f"key_{secrets.token_hex(12)}", owner, name, time.time()), f"hwk_{secrets.token_hex(32)}"
+    row = (key.id, owner, name, key.created, digest(text))
+    session.execute("INSERT INTO hookwright_keys VALUES (?, ?, ?, ?, ?)", row)
+    return key, text

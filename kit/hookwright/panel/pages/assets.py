@@ -1,0 +1,21 @@
+"""The style sheet, the script and the icon."""
+
+import hashlib
+from pathlib import Path
+
+from fastapi import APIRouter, Response
+
+from hookwright.dispatch import NotFound
+
+_TYPES = {"panel.css": "text/css", "panel.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_FILES = {name: (Path(__file__).with_name("static") / name).read_bytes() for name in _TYPES}
+VERSION = hashlib.sha256(b"".join(_FILES.values())).hexdigest()[:8]  # in their URLs, so that they can be cached
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/static/{name}")
+async def asset(name: str) -> Response:
+    if name not in _FILES:
+        raise NotFound("there is no such file.")
+    return Response(_FILES[name], media_type=_TYPES[name], headers={"Cache-Control": "max-age=31536000, immutable"})

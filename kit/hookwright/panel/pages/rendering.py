@@ -1,0 +1,68 @@
+"""Templates to responses. Everything is escaped, and no template marks a value as safe."""
+
+import json
+import time
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+import jinja2
+from fastapi import Request, Response
+
+from hookwright.dispatch import Refusal
+from hookwright.outgoing import iso_time
+from hookwright.panel.errors import sentence, status_of
+from hookwright.panel.pages.assets import VERSION
+from hookwright.panel.pages.visits import base_of, page_of
+from hookwright.panel.web import panel_of
+from hookwright.text import counted, shorten
+
+SHOWN_CHARACTERS = 100_000
+_UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
+
+
+def relative(moment: float) -> str:
+    ahead = moment - time.time()
+    if -10 < ahead < 1:
+        return "just now"
+    span = next(counted(round(abs(ahead) / size), unit) for size, unit in _UNITS if abs(ahead) >= size)
+    return f"in {span}" if ahead > 0 else f"{span} ago"
+
+
+def pretty(value: Any) -> str:
+    return shorten(json.dumps(value, indent=2, ensure_ascii=False), SHOWN_CHARACTERS)
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("hookwright.panel.pages"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(relative=relative, pretty=pretty, iso=iso_time, counted=counted, shorten=shorten)
+
+
+def render(request: Request, template: str, *, refusal: Refusal | None = None, **values: Any) -> Response:
+    """With a refusal, the page shows its message beside the field that it names."""
+    visit, panel = getattr(request.state, "visit", None), panel_of(request)
+    shared = {
+        "base": base_of(request),
+        "here": page_of(request),
+        "version": VERSION,
+        "contract": panel.outbox.contract,
+        "visit": visit,
+        "token": visit and visit.token,
+        "notice": visit.take_notice() if visit and template != "error.html" else None,
+        "errors": {refusal.field or "": sentence(refusal)} if refusal else {},
+    }
+    text = _templates.get_template(template).render(shared | values)
+    return Response(text.encode(errors="backslashreplace"), status_of(refusal) if refusal else 200, None, "text/html")
+
+
+def error_page(request: Request, status: int, message: str, headers: Mapping[str, str]) -> Response:
+    response = render(request, "error.html", heading=HTTPStatus(status).phrase, message=message)
+    response.status_code = status
+    response.headers.update(headers)
+    return response

@@ -1,0 +1,123 @@
+"""What the three ways in share: an outbox, with the limits that owners are held to."""
+
+import math
+import os
+import re
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from hookwright.dispatch import Conflict, Delivery, Endpoint, Invalid, LimitReached, Outbox, Worker
+from hookwright.errors import HookwrightError
+from hookwright.panel.alerts import Alerts, Route
+from hookwright.panel.errors import TooOften
+from hookwright.panel.keys import Keys
+from hookwright.text import counted
+
+if TYPE_CHECKING:
+    from hookwright.panel.catalogue import Catalogue
+
+MAX_ENDPOINTS = 1000
+TESTS_PER_MINUTE = 30
+_MINUTE = 60
+
+
+class Panel:
+    """`with panel:` runs a worker and sends alerts, in the background.
+
+    A setting that is left out is read from the environment: `token` from HOOKWRIGHT_API_TOKEN, and the others from
+    HOOKWRIGHT_ALERT_URL and so on.
+    """
+
+    def __init__(
+        self,
+        outbox: Outbox,
+        *,
+        token: str | None = None,
+        alert_url: str | None = None,
+        public_url: str | None = None,
+        max_endpoints: int | None = None,
+        tests_per_minute: int | None = None,
+        worker: bool = True,
+    ) -> None:
+        self.max_endpoints = _limit(max_endpoints, "HOOKWRIGHT_MAX_ENDPOINTS", MAX_ENDPOINTS)
+        self.tests_per_minute = _limit(tests_per_minute, "HOOKWRIGHT_TESTS_PER_MINUTE", TESTS_PER_MINUTE)
+        alert_url, public_url = _text(alert_url, "HOOKWRIGHT_ALERT_URL"), _text(public_url, "HOOKWRIGHT_PUBLIC_URL")
+        if public_url and not re.fullmatch(r"https?://[^\s?#]+", public_url):
+            raise HookwrightError(
+                "HOOKWRIGHT_PUBLIC_URL must be the pages' address, such as https://hooks.example.com."
+            )
+        self.public_url = public_url.rstrip("/") or None
+        self.outbox = outbox
+        self.alerts = Alerts(outbox, Route(alert_url) if alert_url else None, self.public_url)
+        self.keys = Keys(outbox.database, token)
+        self.worker: Worker | None = None
+        self._wants_worker = worker
+
+    @cached_property
+    def catalogue(self) -> "Catalogue":
+        from hookwright.panel.catalogue import Catalogue
+
+        return Catalogue(self.outbox)
+
+    def __enter__(self) -> Self:
+        self.outbox.store.vault.check(needed=True)
+        self.outbox.store.check_signature()
+        self.worker = Worker(self.outbox).start() if self._wants_worker else None
+        self.alerts.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        try:
+            if self.worker:
+                self.worker.stop()
+        finally:
+            self.alerts.stop()
+
+    def add(self, owner: str, **settings: Any) -> tuple[Endpoint, str]:
+        _refuse_masked(settings["url"])
+        try:
+            return self.outbox.endpoints.add(owner=owner, max_endpoints=self.max_endpoints, **settings)
+        except LimitReached as error:  # waiting does not help, so it must not look like a rate limit
+            raise Conflict(str(error)) from None
+
+    def edit(self, owner: str, endpoint_id: str, **changes: Any) -> Endpoint:
+        if changes.get("url") not in (None, self.outbox.endpoints.get(endpoint_id, owner=owner).url):
+            _refuse_masked(changes["url"])
+        return self.outbox.endpoints.edit(endpoint_id, owner=owner, **changes)
+
+    def send_test(self, owner: str, endpoint_id: str) -> Delivery:
+        if self.outbox.endpoints.get(endpoint_id, owner=owner).active:
+            self._count_test(owner)
+        published = self.outbox.send_test(endpoint_id, owner=owner)
+        return self.outbox.deliveries.get(published.deliveries[0], owner=owner)
+
+    def _count_test(self, owner: str) -> None:
+        """Counted in the database, so that the limit holds across processes and ways in."""
+        now = time.time()
+        with self.outbox.database.transaction() as session:
+            session.execute("DELETE FROM hookwright_test_sends WHERE owner = ? AND since <= ?", (owner, now - _MINUTE))
+            ((since, sent),) = session.query(
+                """INSERT INTO hookwright_test_sends VALUES (?, ?, 1)
+                ON CONFLICT (owner) DO UPDATE SET sent = hookwright_test_sends.sent + 1 RETURNING since, sent""",
+                (owner, now),
+            )
+            if sent > self.tests_per_minute:
+                wait, limit = math.ceil(since + _MINUTE - now), counted(self.tests_per_minute, "test")
+                raise TooOften(f"an owner may send {limit} a minute. Try again in {wait} s.", wait)
+
+
+def _refuse_masked(url: str) -> None:
+    if re.match(r"\w+://([^/?#]*:)?\*\*\*@", url):
+        raise Invalid("the URL has *** where its password was hidden. Type the password again.", "url")
+
+
+def _text(given: str | None, variable: str) -> str:
+    return (os.environ.get(variable, "") if given is None else given).strip()
+
+
+def _limit(given: int | None, variable: str, default: int) -> int:
+    text = _text(None if given is None else str(given), variable) or str(default)
+    if not re.fullmatch("[1-9][0-9]{0,8}", text):
+        raise HookwrightError(f"{variable} must be a whole number above 0, not {text!r}.")
+    return int(text)
