@@ -22,16 +22,16 @@ from tests.support import HOOKWRIGHT, wait_until
 
 class Site:
     def __init__(self, folder, target):
-        schema = write_contract(folder, retry={"delays": [0.05] * 30})
+        schema = write_contract(folder, timeout=60, retry={"delays": [0.05] * 30})
         self.outbox = Outbox(schema, target, master_key=MASTER_KEY, allow_networks=LOOPBACK)
         self.env = os.environ | {"HOOKWRIGHT_DB": target, "HOOKWRIGHT_SCHEMA": str(schema)}
         self.env |= {"HOOKWRIGHT_MASTER_KEY": MASTER_KEY, "HOOKWRIGHT_ALLOW_NETWORKS": LOOPBACK}
         self.workers = []
 
-    def load(self, url, events, owners=8):
+    def load(self, url, events, owners=8, concurrency=16):
         ids = set()
         for owner in map(str, range(owners)):
-            self.outbox.endpoints.add(url, owner=owner)
+            self.outbox.endpoints.add(url, owner=owner, concurrency=concurrency)
             ids |= {each.id for each in self.outbox.publish_many([zone()] * (events // owners), owner=owner)}
         return ids
 
@@ -94,7 +94,8 @@ def test_workers_ride_out_a_restart_and_a_crash_of_postgresql(site, receiver, po
 
 
 def test_four_workers_share_the_work_and_send_no_duplicate(site, receiver):
-    accepted, ids = fail_at_random(receiver), site.load(receiver.url, 10_000, owners=200)
+    # A receiver that is swamped into timeouts gets repeats, and rightly, so it is sent few requests at once.
+    accepted, ids = fail_at_random(receiver), site.load(receiver.url, 10_000, owners=200, concurrency=1)
     workers = [site.worker("--until-idle") for _ in range(4)]
     shares = [int(worker.communicate(timeout=180)[0].split()[0].replace(",", "")) for worker in workers]
     assert Counter(accepted) == Counter(ids)

@@ -4,6 +4,7 @@ Leasing whole endpoints, not deliveries, makes reading a delivery free of writes
 concurrency and rate limit hold across any number of workers.
 """
 
+import logging
 import random
 import secrets
 import time
@@ -20,6 +21,8 @@ from hookwright.dispatch.sender import Sender
 from hookwright.dispatch.store import Store, lock_endpoint
 from hookwright.dispatch.tables import ACTIVE
 from hookwright.storage import Session, StorageError
+
+log = logging.getLogger("hookwright.dispatch")
 
 BATCH = 500  # results that are worth a turn; a turn records at most twice as many
 MAX_WINDOW = 3 * BATCH
@@ -132,7 +135,10 @@ class Feeder:
             taken = ledger.take(session, self._id, self._lease, [e for e in free if e not in lanes]) if free else []
         self._results = []
         self._settle(results, now)
-        for endpoint in (locking - held.keys()) | recorded.disablings.keys():
+        lost = locking - held.keys()
+        if any(lanes[endpoint].open for endpoint in lost):
+            log.warning("This worker stalled for longer than its lease. Another may repeat some of its deliveries.")
+        for endpoint in lost | recorded.disablings.keys():
             self._close(lanes[endpoint])
         self._sweeping |= recorded.disablings.keys()
         for endpoint in done:
