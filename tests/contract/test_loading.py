@@ -51,6 +51,14 @@ def header(value):
     return [{"in": "header", "name": "X-Topic", "schema": {"enum": [value]}}]
 
 
+def component(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+CLOSED = {"unevaluatedProperties": False}
+PARENT = {**obj(type=TEXT, id=NUMBER), "discriminator": {"propertyName": "type"}}
+CHILDREN = {name: {"allOf": [component("Base"), obj(**{name.lower(): NUMBER})]} for name in "AB"}
+
 KINDS = {
     "nested": ({"oneOf": [obj(v="1", meta=obj(topic=t)) for t in "ab"]}, "a b", "body /meta/topic"),
     "nested union": (obj(type="callback", event={"oneOf": [obj(type=t) for t in "ab"]}), "a b", "body /event/type"),
@@ -85,6 +93,51 @@ KINDS = {
     "example": (api(First=hook(obj(type=TEXT), example={"type": "a"})), "a", "body /type"),
     "header": (api(x=hook(obj(n=NUMBER), header("a/b")), y=hook(obj(), header("c"))), "a/b c", "header X-Topic"),
     "shared enum": (api(**{t: hook(obj(type={"enum": ["a", "b", "c"]})) for t in "ab"}), "a b", "body /type"),
+    "wordy keys": (
+        api(**{key: hook(obj(type={"enum": ["paid", "sent", "lost"]})) for key in ("onPaid", "SentWebhook")}),
+        "paid sent",
+        "body /type",
+    ),
+    "field example": (
+        api(**{key: hook(obj(type={**TEXT, "example": kind})) for key, kind in (("x", "a.b"), ("y", "c.d"))}),
+        "a.b c.d",
+        "body /type",
+    ),
+    "shared example": (api(**{t: hook(obj(type={**TEXT, "example": "z"})) for t in "ab"}), "a b", "body /type"),
+    "titles": (api(newOrder=hook(obj(type=TEXT)), oldOrder=hook(obj(type=TEXT))), "newOrder oldOrder *", "body /type"),
+    "fuller sibling": (
+        {"anyOf": [obj(kind="a"), obj(kind="b", event_type="b"), obj(kind="c", event_type="x")]},
+        "a b c",
+        "body /kind",
+    ),
+    "dotted beside plain": (
+        {"anyOf": [obj(context=obj(type=f"x.{t}"), subject=obj(type=t)) for t in "ab"]},
+        "x.a x.b",
+        "body /context/type",
+    ),
+    "hyphenated keys": (
+        api(
+            **{
+                f"gift-card-{action.replace('_', '-')}": hook(obj(action=action), [{"in": "header", "name": "X-Topic"}])
+                for action in ("used", "part_used")
+            }
+        ),
+        "gift_card.used gift_card.part_used",
+        "header X-Topic",
+    ),
+    "children unlisted": (
+        api(schemas={"Base": PARENT, **CHILDREN}, all=hook(component("Base"))),
+        "A B",
+        "body /type",
+    ),
+    "parent lists children": (
+        api(
+            schemas={"Base": {**PARENT, "oneOf": [component("A"), component("B")]}, **CHILDREN},
+            all=hook(component("Base")),
+        ),
+        "A B",
+        "body /type",
+    ),
     "discriminator": (
         api(
             schemas={"A": obj(sort=TEXT), "B": obj(sort=TEXT)},
@@ -132,6 +185,18 @@ def test_a_fault_deep_in_a_recursive_union(load):
     assert [str(fault) for fault in faults] == ["/content" + "/0/content" * 12 + ": expected array, found integer 5"]
 
 
+def test_a_fault_deep_in_a_recursive_union_with_unevaluated_properties(load):
+    node = {"oneOf": [*(obj(op=op, arg={"$ref": "#/$defs/node"}) for op in "abc"), NUMBER]}
+    contract = load({"s.json": {**obj(e={"$ref": "#/$defs/node"}), "$defs": {"node": node | CLOSED}}})
+    for inner, fault in ("x", ("", "type")), ({"op": "a", "arg": 1, "more": 1}, ("/more", "unevaluatedProperties")):
+        for _ in range(12):
+            inner = {"op": "b", "arg": inner}
+        found = [
+            (each.pointer.removeprefix("/e" + "/arg" * 12), each.keyword) for each in contract.validate({"e": inner})
+        ]
+        assert found == [fault]
+
+
 def test_ambiguity_names_the_setting_that_settles_it(load):
     schema = {"oneOf": [obj(type="a", kind="x"), obj(type="b", kind="y")]}
     with pytest.raises(AmbiguousEvents, match=r"/type or /kind.*event\.type"):
@@ -159,6 +224,73 @@ def test_a_folder_resolves_ids_and_paths_from_disk(load):
 def test_a_folder_names_events_that_have_no_type_by_their_files(load):
     files = {f"{kind}/{action}.schema.json": obj(action=action) for kind, action in ("ax", "ay", "bx")}
     assert names(load(files | {"push/event.schema.json": obj(ref=TEXT)})) == "a.x a.y b.x push"
+
+
+@pytest.mark.parametrize("kind", ["children unlisted", "parent lists children"])
+def test_a_child_has_its_parents_fields_and_its_own(load, kind):
+    contract = load({"s.json": KINDS[kind][0]})
+    assert contract.is_valid({"type": "A", "id": 1, "a": 1})
+    assert {fault.pointer for fault in contract.validate({"type": "A", "id": "", "a": ""})} == {"/id", "/a"}
+
+
+def test_a_key_that_may_not_be_the_type_refuses_no_payload(load):
+    contract = load({"s.json": api(**{"New order": hook(obj(type=TEXT, n=NUMBER)), "Ping": hook(obj(type="ping"))})})
+    assert contract.is_valid({"type": "order.created", "n": 1})
+    assert [fault.pointer for fault in contract.validate({"type": "order.created", "n": ""})] == ["/n"]
+
+
+FOLDERS = {
+    "versions": ({"paid/v1.json": obj(n=NUMBER), "paid/2.0.json": obj(n=TEXT), "sent/schema.json": obj()}, "paid sent"),
+    "unused part": ({"push.json": obj(n=NUMBER), "ping.json": obj(), "common/user.json": obj()}, "ping push"),
+    "stray file": ({**{f"{t}.json": obj(about=obj(type=f"x.{t}")) for t in "ab"}, "link.json": obj()}, "x.a x.b"),
+    "event in an event": (
+        {
+            "a.json": obj(type="x.a", user={"$ref": "user.json"}),
+            "b.json": obj(type="x.b", cause={"$ref": "a.json"}),
+            "user.json": obj(type="user"),
+        },
+        "x.b x.a",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", FOLDERS)
+def test_a_folders_events(load, kind):
+    files, events = FOLDERS[kind]
+    assert names(load(files)) == events
+
+
+def test_a_bundled_schema_keeps_its_id_and_refers_to_the_file(load):
+    schemas = {"A": {"$id": "https://example.com/a", **obj(n=component("N"))}, "N": NUMBER}
+    contract = load({"s.json": api(schemas=schemas, a=hook(component("A")))})
+    assert (contract.is_valid({"n": 1}), contract.is_valid({"n": ""})) == (True, False)
+
+
+def test_a_dotted_type_is_told_from_its_subtype(load):
+    at = {"type": [{"header": "X-Type"}], "subtype": [{"body": "/action"}]}
+    events = [{**obj(action="paid"), "x-webhook-event": "shop.order"}, {**obj(), "x-webhook-event": "shop.ping"}]
+    contract = load({"s.json": {"anyOf": events, "x-webhook": {"extends": "github", "event": at}}})
+    for fields in (contract.fields, contract.profile.event):
+        assert fields.split_name("shop.order.paid") == ("shop.order", "paid")
+        assert fields.split_name("shop.ping") == ("shop.ping", None)
+        assert fields.split_name("other.a.b") == ("other", "a.b")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "good", "bad"),
+    [
+        (r"^[\w-.]+$", "a-b.c", "a/b"),
+        (r"^[.-\d]\@\_\-$", "-@_-", "/@_-"),
+        (r"^[a[\]]{2}$", "[]", "ab"),
+        (r"^{{a}}]$", "{{a}}]", "a"),
+        (r"^[a&&b~~]+$", "a&b~", "c"),
+        (r"^[+--]\p{L}[\x41-\x43-]$", ",é-", ".éA"),
+    ],
+)
+def test_patterns_mean_what_they_do_in_javascript(load, pattern, good, bad):
+    contract = load({"s.json": obj(text={"pattern": pattern}, keys={"patternProperties": {pattern: False}})})
+    assert contract.is_valid({"text": good, "keys": {bad: 1}})
+    assert len(contract.validate({"text": bad, "keys": {good: 1}})) == 2
 
 
 def test_nullable_counts_in_openapi_3_0_only(load):
@@ -190,6 +322,7 @@ DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in ran
         ("s.json", {"$ref": "#/$defs/d0", "$defs": DOUBLING}, "multiply"),
         ("s.json", '{"not":' * 300 + "{}" + "}" * 300, "nested deeper"),
         ("s.json", {"x-webhook": {"extends": "stripe", "timout": 1}}, "Did you mean 'timeout'"),
+        ("s.json", {"id": "evt_1", "data": {}}, "no JSON Schema keyword"),
         ("s.json", {"openapi": "3.1.0"}, "no 'webhooks'"),
         ("s.yaml", ALIASES, "aliases expand"),
         ("s.yaml", "a: &a [*a]", "no finished anchor"),

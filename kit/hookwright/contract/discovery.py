@@ -1,12 +1,13 @@
 """Finding the events in a schema."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from hookwright.contract import pointer
-from hookwright.contract.inference import Inference, squashed
+from hookwright.contract.inference import Inference, gist, is_action, squashed
 from hookwright.contract.location import Location
 from hookwright.contract.model import ANY_TYPE, Event
 from hookwright.contract.profile import EventFields
@@ -14,6 +15,9 @@ from hookwright.contract.tags import Path, Tags, Value, all_of, body_path
 from hookwright.contract.walk import ANNOTATIONS, EVENT_NAME, UNIONS, Definitions, Schema, any_of, conjuncts, ref_name
 
 _LABEL_ENDING = re.compile(r"(?<=.)([\W_]+(event|payload|webhook)|(?<=[a-z0-9])(Event|Payload|Webhook))+$")
+
+# A key that is written as a title or an operation's id may well not be the type that payloads carry.
+_PROSE_KEY = re.compile(r"[^./:]*([ -]|[a-z][A-Z])[^./:]*")
 
 
 class Entry(NamedTuple):
@@ -26,6 +30,7 @@ class Entry(NamedTuple):
     examples: tuple[Any, ...] = ()
     header: str | None = None  # where OpenAPI says that the type travels
     header_values: tuple[str, ...] = ()
+    hinted: tuple[str, ...] = ()  # the type that its own field gives as an example
 
 
 class Discovery:
@@ -50,7 +55,12 @@ class Discovery:
             grouped = [(name if path else "", entry.schema) for name, entry in types]
             if found := self._inference.subtype_path(grouped, path):
                 fields = replace(fields, subtype=(Location(body=pointer.join(found)),))
-        return fields, self._events(types, body_path(fields.subtype), labelled=not path)
+        events = self._events(types, body_path(fields.subtype), labelled=not path)
+        if not path and _hyphens_stand_for_underscores(events, branches):
+            events = tuple(replace(event, type=event.type.replace("-", "_")) for event in events)
+        if fields.subtype and (dotted := frozenset(event.type for event in events if "." in event.type)):
+            fields = replace(fields, dotted_types=dotted)
+        return fields, events
 
     def _type_locations(self, entries: Sequence[Entry], branches: Sequence[Entry]) -> tuple[Location, ...]:
         headers = tuple(Location(header=name) for name in {entry.header: None for entry in entries} if name)
@@ -58,18 +68,22 @@ class Discovery:
             return headers
         labelled = [(branch.label, branch.schema) for branch in branches]
         path = self._inference.type_path(labelled, declared=all(branch.declared for branch in branches))
-        return (Location(body=pointer.join(path)),) if path else headers
+        if not path or (headers and is_action(path)):
+            return headers
+        return (Location(body=pointer.join(path)),)
 
     def _by_body(self, entries: Sequence[Entry], path: Path) -> Iterator[tuple[str, Entry]]:
+        entries = self._with_field_examples(entries, path)
         shown = [(entry.label, value) for entry in entries for value in _shown(entry, path)]
         # An example may be a careless copy of another's, so examples name events only where keys mostly do not.
         keys_are_types = 2 * sum(label == value for label, value in shown) >= len(shown)
         claimed = {entry.label for entry in entries if entry.declared}
         typed = any(entry.declared or self.tags.named(entry.schema, path) for entry in entries)
+        unsure = []
         for entry in entries:
             values: list[Value] = list(named := self.tags.named(entry.schema, path))
             if entry.declared and entry.label:
-                alike = [value for value in values if squashed(value) == squashed(entry.label)]
+                alike = _alike(values, entry.label)
                 examples = [] if keys_are_types else [v for v in _shown(entry, path) if not named or v in named]
                 unclaimed = [value for value in values if value not in claimed]
                 own = [entry.label] if entry.label in named else alike or examples
@@ -78,6 +92,9 @@ class Discovery:
                 if not values and is_lone_key and "." not in entry.label:
                     yield ANY_TYPE, entry  # the one webhook for everything, under a key such as "newEvent"
                     continue
+                is_guess = not values and not self._note(entry.schema, EVENT_NAME) and not (shown and keys_are_types)
+                if is_guess and _PROSE_KEY.fullmatch(entry.label):
+                    unsure.append(entry)
                 values = values or [entry.label]
             for value in values:
                 yield str(value), entry._replace(schema=self.tags.narrow(entry.schema, path, value))
@@ -87,14 +104,24 @@ class Discovery:
                     yield branch.label, branch._replace(schema=self.tags.narrow(branch.schema, path, branch.label))
                 elif len(entries) == 1 or (not typed and self._inference.mentions(branch.schema, path)):
                     yield ANY_TYPE, branch
+        yield from ((ANY_TYPE, entry._replace(description="", examples=())) for entry in unsure)
+
+    def _with_field_examples(self, entries: Sequence[Entry], path: Path) -> Sequence[Entry]:
+        """Where webhooks have no whole examples, those of the type's own field stand in, if each has another."""
+        own = [self._inference.examples(entry.schema, path) if entry.declared else [] for entry in entries]
+        counts = Counter(value for values in own for value in values)
+        return [
+            entry._replace(hinted=tuple(values)) if len(values) == 1 == counts[values[0]] < len(entries) else entry
+            for entry, values in zip(entries, own, strict=True)
+        ]
 
     def _by_label(self, branches: Sequence[Entry], fields: EventFields) -> Iterator[tuple[str, Entry]]:
         for branch in branches:
             if branch.label is None:
                 continue
             if branch.header_values and branch.label not in branch.header_values:
-                alike = [value for value in branch.header_values if squashed(value) == squashed(branch.label)]
-                yield from ((value, branch) for value in alike or branch.header_values)
+                alike = _alike(branch.header_values, branch.label)
+                yield from ((str(value), branch) for value in alike or branch.header_values)
             else:
                 yield branch.label if branch.declared else _LABEL_ENDING.sub("", branch.label), branch
 
@@ -174,7 +201,23 @@ class Discovery:
 def _shown(entry: Entry, path: Path) -> list[str]:
     """The types that an entry's examples have."""
     values = (pointer.get(example, pointer.join(path)) for example in entry.examples)
-    return list({value: None for value in values if isinstance(value, str)})
+    return list({value: None for value in values if isinstance(value, str)} or entry.hinted)
+
+
+def _alike(values: Sequence[Value], label: str) -> list[Value]:
+    """The values that a key stands for, although it spells them otherwise."""
+    same = [value for value in values if squashed(value) == squashed(label)]
+    return same or [value for value in values if gist(value) == gist(label)]
+
+
+def _hyphens_stand_for_underscores(events: Sequence[Event], branches: Sequence[Entry]) -> bool:
+    """Whether the keys were made from the names, as `order-part-paid` shows where its action is `part_paid`."""
+    keys = {branch.label or "" for branch in branches if branch.declared and not branch.header_values}
+    return (
+        len(keys) == len(branches)
+        and not any("_" in key for key in keys)
+        and any(f"{e.type}-{e.subtype}".replace("_", "-") in keys for e in events if "_" in (e.subtype or ""))
+    )
 
 
 def _loosely(name: str) -> str:

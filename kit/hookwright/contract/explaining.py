@@ -31,10 +31,10 @@ class _Miss(NamedTuple):
 
 
 def veiled(schema: Schema) -> Schema:
-    """The same schema with each union under a double `not`, where a validator gives a verdict and no reasons.
+    """The same schema with each union under an `if`, where a validator gives a verdict and no reasons.
 
     Reasons for every branch of a recursive union multiply with each level of the value. `Explainer` opens these
-    unions itself, once for each place.
+    unions itself, once for each place. Unlike a double `not`, an `if` still tells `unevaluated…` what it has seen.
     """
     if isinstance(schema, bool):
         return schema
@@ -46,7 +46,7 @@ def veiled(schema: Schema) -> Schema:
             result[keyword] = [veiled(part) for part in value]
         elif keyword in HOLDS_ONE and keyword != "not":
             result[keyword] = veiled(value)
-    if unions := [{"not": {"not": {union: result.pop(union)}}} for union in UNIONS if union in result]:
+    if unions := [{"if": {union: result.pop(union)}, "else": False} for union in UNIONS if union in result]:
         result["allOf"] = [*result.get("allOf", ()), *unions]
     return result
 
@@ -91,7 +91,7 @@ class Explainer:
         branches = None
         if keyword in UNIONS:
             branches = [self._misses(branch, top, base) for branch in kind.context]
-        elif keyword == "not" and isinstance(inner := pointer.get(schema, "/not/not"), dict):
+        elif schema.keys() == {"if", "else"} and schema["else"] is False and isinstance(inner := schema["if"], dict):
             for union in UNIONS:
                 if inner.keys() == {union}:
                     keyword, schema = union, inner

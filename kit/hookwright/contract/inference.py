@@ -24,6 +24,7 @@ _NAMES = {
 }
 _ACTIONS = frozenset({"action", "subtype", "eventaction", "eventsubtype", "webhookcode", "operation", "verb"})
 _ENVELOPES = frozenset({"event", "meta", "metadata", "header", "headers", "envelope", "webhook", "notification"})
+_FILLERS = frozenset({"on", "event", "webhook", "hook", "notification", "callback", "payload"})
 _VERSION = re.compile(r".*version|v|ver|rev|revision|schema|dataschema")
 _MARKER = re.compile(r"(event|webhook|notification|callback|message)+s?")  # values that only say "this is an event"
 # The evidence for a path, weakest first.
@@ -41,6 +42,22 @@ class Ambiguous(Exception):
 def squashed(name: object) -> str:
     """A name without case or punctuation."""
     return re.sub(r"[\W_]+", "", str(name).lower())
+
+
+@lru_cache(maxsize=4096)
+def gist(name: object) -> str:
+    """What is left of a name without the words that keys add: `onOrderPaid` and `order.paid` have the same."""
+    words = re.split(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])", str(name))
+    return squashed("".join(word for word in words if word.lower() not in _FILLERS) or name)
+
+
+def is_action(path: Path) -> bool:
+    return squashed(path[-1]) in _ACTIONS
+
+
+def is_dotted(name: object) -> bool:
+    """Whether a value is written like `order.paid`, and so is unlikely to be anything but an event's type."""
+    return "." in str(name).strip("0123456789.")
 
 
 @lru_cache(maxsize=4096)
@@ -66,16 +83,31 @@ class Inference:
         for own in members:
             usual = [(name, member) for name, member in own if 2 * shared[name] >= len(branches) or _strength((name,))]
             counts.update(list(self._member_paths(usual, MAX_DEPTH)))
-        paths = [path for path, count in counts.items() if count == len(branches) or _strength(path) >= _LIKELY]
+        paths = [path for path, count in counts.items() if 2 * count > len(branches) or _strength(path) >= _LIKELY]
         ranks = {path: rank for path in paths if (rank := self._rank(path, branches, declared))}
         if not ranks:
             return None
+        ranks = {path: rank for path, rank in ranks.items() if not self._outdone(path, ranks, branches)}
         top = max(ranks.values())
         best = [path for path, rank in ranks.items() if rank == top]
         named = [[self._tags.named(schema, path) for _, schema in branches] for path in best]
         if any(other != named[0] for other in named):
             raise Ambiguous(best)
         return best[0]
+
+    def _outdone(self, path: Path, ranks: dict[Path, tuple[int, ...]], branches: Branches) -> bool:
+        """Whether a key beside this one, on the same evidence, names more of the alternatives."""
+
+        def reach(at: Path) -> int:
+            return len({frozenset(own) for _, schema in branches if (own := self._tags.named(schema, at))})
+
+        def gaps(at: Path) -> int:
+            return sum(not self._tags.named(schema, at) for _, schema in branches)
+
+        rivals = [
+            at for at, rank in ranks.items() if at != path and (at[:-1], rank[:2]) == (path[:-1], ranks[path][:2])
+        ]
+        return any(gaps(rival) < gaps(path) and reach(rival) > reach(path) > 0 for rival in rivals)
 
     def _rank(self, path: Path, branches: Branches, declared: bool) -> tuple[int, ...] | None:
         """How good a path is as the type's place; higher is better. None if it cannot be."""
@@ -89,23 +121,25 @@ class Inference:
             return (_VARIES, 0, _LIKELY, 0) if strength == _EXPLICIT and len(path) == 1 else (_GUESS, 0, strength, near)
         cases = {frozenset(case) for _, schema in branches for case in self._tags.cases(schema, path) if case}
         values = {value for case in cases for value in case}
-        listed = {squashed(value) for value in values}
-        if key not in _ACTIONS and 2 * sum(squashed(label) in listed for label, _ in tagged) > len(branches):
+        listed, dotted = {gist(value) for value in values}, all(map(is_dotted, values))
+        if key not in _ACTIONS and 2 * sum(gist(label) in listed for label, _ in tagged) > len(branches):
             return (_NAMED, 0, strength, near)
         splits = len({frozenset(own) for _, own in tagged}) > 1
         complete = len(tagged) == len(branches)
         if len(branches) == 1:
-            dotted = all("." in str(value).strip("0123456789.") for value in values)
             if strength >= _LIKELY and len(path) == len(values) == 1 and not _MARKER.fullmatch(min(listed)):
                 return (_NAMED if dotted else _VARIES, 0, strength, 0, 1)
             plausible = dotted or path == ("action",) or (len(cases) > 1 and (len(path) == 1 or strength > _PLAIN))
-        elif declared and not splits and len(values) > 1:
+        elif declared and not splits and len(values) > 1 and not (dotted and strength >= _LIKELY):
             return None  # webhooks with names of their own share this list, so it is data
         elif 2 * len(tagged) < len(branches) and (declared or len(path) > 1):
             return None
         else:
             separate = sum(len(own) for _, own in tagged) == len(values)
-            plausible = complete and (separate or (splits and strength > _PLAIN))
+            if complete:
+                plausible = separate or (splits and strength > _PLAIN)
+            else:  # a folder may hold files that nothing uses and that are no events
+                plausible = separate and splits and dotted and strength > _PLAIN
         if strength < _LIKELY and not plausible:
             return None
         if key in _ACTIONS:
@@ -114,13 +148,13 @@ class Inference:
             return (_VARIES, len(cases) > 1, strength, near)
         if strength >= _LIKELY:  # one value throughout: the only event, or a marker beside the real type
             return (_SEPARATES if len(branches) == 1 else _MARKS, 0, strength, near)
-        return (_SEPARATES if len(branches) > 1 else _MARKS if strength else _GUESS, 0, strength, near)
+        return (_SEPARATES if len(branches) > 1 else _MARKS if strength else _GUESS, dotted, strength, near)
 
     def subtype_path(self, types: Sequence[tuple[str, Schema]], type_path: Path | None) -> Path | None:
         """Where an action refines the type: it tells one type's cases apart, or every type lists its actions."""
         paths = {path: None for _, schema in types for path in self._paths(schema, len(type_path or "/"))}
         for path in paths:
-            if not path or path == type_path or squashed(path[-1]) not in _ACTIONS:
+            if not path or path == type_path or not is_action(path):
                 continue
             if path[:-1] not in ((), (type_path or ())[:-1]):
                 continue
@@ -132,6 +166,15 @@ class Inference:
             if len(cases) > 1 and all(own and "." not in name for name, own in cases.items()):
                 return path
         return None
+
+    def examples(self, schema: Schema, path: Path) -> list[str]:
+        """The strings that the field at a path gives as its examples or its default."""
+        parts = self._parts(schema)
+        for step in path:
+            members = [part["properties"][step] for part in parts if step in part.get("properties", ())]
+            parts = [part for member in members for part in self._parts(member)]
+        given = (value for part in parts for value in (*part.get("examples", ()), part.get("default")))
+        return list({value: None for value in given if value and isinstance(value, str) and value != "string"})
 
     def mentions(self, schema: Schema, path: Path) -> bool:
         return path in self._paths(schema, MAX_DEPTH)

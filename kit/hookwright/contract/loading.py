@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,19 +11,21 @@ from typing import Any, NamedTuple
 from hookwright.contract import openapi, shipped
 from hookwright.contract.discovery import Discovery, Entry
 from hookwright.contract.documents import files_under, read_document, stem
-from hookwright.contract.inference import Ambiguous
+from hookwright.contract.inference import Ambiguous, is_dotted
 from hookwright.contract.model import ANY_TYPE, Contract, Event
 from hookwright.contract.normalising import Normaliser
 from hookwright.contract.profile import EventFields, Profile
 from hookwright.contract.profiles import load_profile, profile_from_block
 from hookwright.contract.references import Library, Place
-from hookwright.contract.tags import body_path
+from hookwright.contract.tags import Tags, body_path
 from hookwright.contract.walk import ANNOTATIONS, Schema, any_of, reachable, ref_name, ref_to, subschemas
 from hookwright.errors import ContractError
 from hookwright.text import printable, suggestion
 
 _SHAPES = frozenset({"properties", "oneOf", "anyOf", "allOf", "$ref", "if"})
 _GENERIC_NAMES = ("schema", "schemas", "openapi", "index")
+_NO_NAME = re.compile(r"v?[0-9]+([._-][0-9]+)*|(json)?schemas?|index")
+_SHARED_FOLDER = re.compile(r"(.*/)?_?(common|shared|defs|definitions|components|partials)/.*")
 _STAND_IN_SIGNATURE = {"signs": "{body}", "encoding": "hex", "at": {"header": "Signature"}}
 
 
@@ -41,7 +44,8 @@ class _Source(NamedTuple):
     entries: list[Entry]
     definitions: dict[str, Schema]
     root: Schema | None  # None where no one schema stands for the whole, so that the events together do
-    bases: list[Entry]  # files that other files extend
+    bases: Sequence[Entry] = ()  # files that other files extend
+    parts: Sequence[Entry] = ()  # files that other files hold, or that lie among such
 
 
 def load_contract(schema: str | Path | None = None, profile: str | Path | Profile | None = None) -> Contract:
@@ -86,15 +90,30 @@ def _contract(
             ),
             replace(contract, events=(Event(ANY_TYPE, None, whole),)),
         ) from None
+    if more := _used_events(source, discovery.tags, body_path(fields.type), events):
+        fields, events = discovery.discover([*source.entries, *more], fields)
+    if profile and fields.dotted_types:
+        profile = replace(profile, event=replace(profile.event, dotted_types=fields.dotted_types))
+    contract = replace(contract, profile=profile, fields=fields, events=events)
     if source.root is not None:
-        return replace(contract, fields=fields, events=events)
-    # A file that another extends is an event too if it has a type of its own.
-    at = body_path(fields.type)
-    if typed := [base for base in source.bases if at and len(discovery.tags.values(base.schema, at) or ()) == 1]:
-        fields, events = discovery.discover([*source.entries, *typed], fields)
+        return contract
     root = any_of([event.schema for event in events])
-    definitions = reachable(root, source.definitions)
-    return replace(contract, fields=fields, events=events, root=root, definitions=definitions)
+    return replace(contract, root=root, definitions=reachable(root, source.definitions))
+
+
+def _used_events(source: _Source, tags: Tags, at: tuple[str, ...] | None, events: tuple[Event, ...]) -> list[Entry]:
+    """The files that are events although others use them: they have a type of their own, like the others' types."""
+    if not at:
+        return []
+    known = {event.type for event in events}
+
+    def own_type(entry: Entry) -> object:
+        values = list(tags.values(entry.schema, at) or ())
+        return values[0] if len(values) == 1 else None
+
+    # A part of a payload may have a `type` too, but hardly a dotted or a nested one.
+    held = [part for part in source.parts if (kind := own_type(part)) and (is_dotted(kind) or len(at) > 1)]
+    return [base for base in source.bases if own_type(base)] + [part for part in held if own_type(part) not in known]
 
 
 def _locate(schema: str | Path) -> tuple[Path, str | None]:
@@ -121,14 +140,19 @@ def _read_file(path: Path) -> _Source:
         entries = list(openapi.webhooks(top, normaliser))
         if not entries:
             raise top.error("this OpenAPI document has no 'webhooks', 'x-webhooks' or callbacks with a JSON body.")
-        return _Source([top], entries, normaliser.finish(), None, [])
+        return _Source([top], entries, normaliser.finish(), None)
     if isinstance(top.value, dict) and "asyncapi" in top.value:
         raise top.error("AsyncAPI is not supported. Name a JSON Schema, a folder of them, or an OpenAPI document.")
     root = normaliser.add(top)
-    if isinstance(root, dict) and root.keys() <= ANNOTATIONS and (listed := _listed_definitions(top)):
-        # A bare collection of definitions is a folder in one file.
-        return _collection([top], listed, [], normaliser)
-    return _Source([top], [Entry(None, root)], normaliser.finish(), root, [])
+    if isinstance(root, dict) and root.keys() <= ANNOTATIONS:
+        if listed := _listed_definitions(top):  # a bare collection of definitions is a folder in one file
+            return _collection([top], listed, [], normaliser)
+        if any(key not in ANNOTATIONS for key in top.value) and top.value.keys().isdisjoint(("$schema", "x-webhook")):
+            raise top.error(
+                "it has no JSON Schema keyword at its top, so every payload would pass. "
+                "Name a JSON Schema, a folder of them, or an OpenAPI document."
+            )
+    return _Source([top], [Entry(None, root)], normaliser.finish(), root)
 
 
 def _listed_definitions(top: Place) -> list[tuple[str, Place]]:
@@ -150,13 +174,19 @@ def _read_folder(folder: Path) -> _Source:
         if openapi.is_openapi(top.value):
             entries += openapi.webhooks(top, normaliser)
         elif _is_schema(top.value):
-            files.append((stem(Path(document.label).relative_to(folder).as_posix()), top))
+            files.append((_file_label(Path(document.label).relative_to(folder)), top))
         elif not (isinstance(top.value, dict) and "x-webhook" in top.value):
             continue
         tops.append(top)
     if not files and not entries:
         raise ContractError(f"{folder}: no JSON or YAML file in this folder describes an event.")
     return _collection(tops, files, entries, normaliser)
+
+
+def _file_label(path: Path) -> str:
+    """What a file's place says of its event: `order/paid/v2.json` and `order/paid/schema.json` are `order/paid`."""
+    parts = [*path.parts[:-1], stem(path.name)]
+    return "/".join([part for part in parts if not _NO_NAME.fullmatch(part)] or parts)
 
 
 def _is_schema(value: Any) -> bool:
@@ -182,8 +212,10 @@ def _collection(
     found = [Entry(label, ref_to(name)) for name, label in names.items()]
     unused = [entry for name, entry in zip(names, found, strict=True) if name not in uses]
     bases = [entry for name, entry in zip(names, found, strict=True) if uses.get(name) == {"extended"}]
-    entries = entries or unused or found
-    return _Source(tops, entries, definitions, None, bases)
+    parts = [entry for name, entry in zip(names, found, strict=True) if "contained" in uses.get(name, ())]
+    if apart := [entry for entry in unused if not _SHARED_FOLDER.fullmatch(entry.label or "")]:
+        parts += [entry for entry in unused if _SHARED_FOLDER.fullmatch(entry.label or "")]
+    return _Source(tops, entries or apart or unused or found, definitions, None, bases, [] if entries else parts)
 
 
 def _uses(schema: Schema, how: str) -> list[tuple[str, str]]:

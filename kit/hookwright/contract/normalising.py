@@ -6,6 +6,7 @@ from typing import Any
 
 from hookwright.contract.documents import stem
 from hookwright.contract.references import RECURSIVE_ANCHOR, Dialect, Library, Place, Resource
+from hookwright.contract.regex import strict
 from hookwright.contract.soundness import check_cycles, check_keywords
 from hookwright.contract.tags import Tags, pinned
 from hookwright.contract.walk import (
@@ -18,6 +19,7 @@ from hookwright.contract.walk import (
     UNIONS,
     Schema,
     ref_name,
+    ref_to,
 )
 from hookwright.text import shorten
 
@@ -36,7 +38,7 @@ _ANNOTATION_TYPES = {
 }
 _REWRITTEN = frozenset(
     {"$ref", "$dynamicRef", "$recursiveRef", "items", "dependencies", "example", "nullable", "discriminator"}
-    | {"exclusiveMinimum", "exclusiveMaximum"}
+    | {"exclusiveMinimum", "exclusiveMaximum", "pattern", "patternProperties"}
 )
 # Keywords that a draft does not have yet, and so ignores. `const` and `if` in draft 4 are taken as meant.
 _SINCE_2019 = frozenset(
@@ -96,6 +98,7 @@ class Normaliser:
         for name, place, scope in self._pending:
             self._definitions[name] = self._convert(place, scope, 0)
         check_keywords(self._added + [(schema, self.origins[name]) for name, schema in self._definitions.items()])
+        self._untie_parents()
         check_cycles(self._definitions, self.origins)
         self._pin_discriminators()
         return self._definitions
@@ -112,10 +115,14 @@ class Normaliser:
             name = re.sub(r"[^A-Za-z0-9_.-]+", "_", "_".join(words)).strip("_.") or "schema"
             if name not in self.origins:
                 return name
-        number = 2
-        while f"{name}_{number}" in self.origins:
+        return self._unused(name)
+
+    def _unused(self, name: str) -> str:
+        found, number = name, 1
+        while found in self.origins:
             number += 1
-        return f"{name}_{number}"
+            found = f"{name}_{number}"
+        return found
 
     @staticmethod
     def _entered(scope: Scope, resource: Resource) -> Scope:
@@ -197,6 +204,12 @@ class Normaliser:
         for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
             if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
                 schema[flag] = schema.pop(bound)
+        if isinstance(schema.get("pattern"), str):
+            schema["pattern"] = strict(schema["pattern"])
+        if "patternProperties" in schema:
+            respelt = {strict(pattern): part for pattern, part in schema["patternProperties"].items()}
+            if len(respelt) == len(schema["patternProperties"]):
+                schema["patternProperties"] = respelt
         if "example" in source:
             schema["examples"] = [*schema.get("examples", ()), source["example"]]
         if isinstance(source.get("discriminator"), dict):
@@ -221,6 +234,26 @@ class Normaliser:
             target = self.library.follow(mapped_ref(ref), place)
             values.setdefault(self.define(target, scope), []).append(value)
         self._discriminated.append((branches, key, values))
+
+    def _untie_parents(self) -> None:
+        """In OpenAPI a parent may list the children that extend it. What they inherit is all but that list."""
+        unions = {id(branches) for branches, _, _ in self._discriminated}
+        for name, parent in list(self._definitions.items()) if unions else ():
+            if isinstance(parent, bool) or not (union := next((u for u in UNIONS if id(parent.get(u)) in unions), "")):
+                continue
+            pending, seen, common = list(parent[union]), {name}, ""
+            for part in (part for part in pending if isinstance(part, dict)):
+                target = ref_name(part.get("$ref", ""))
+                if target == name and not any(part is branch for branch in parent[union]):
+                    if not common:
+                        common = self._unused(f"{name}_common")
+                        self._definitions[common] = {key: value for key, value in parent.items() if key != union}
+                        self.origins[common] = self.origins[name]
+                    part.update(ref_to(common))
+                elif target and target not in seen:
+                    seen.add(target)
+                    pending.append(self._definitions[target])
+                pending += part.get("allOf", ())
 
     def _pin_discriminators(self) -> None:
         """Tie each branch under a `discriminator` to its values, where the branch does not do so itself."""

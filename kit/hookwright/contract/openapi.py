@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from hookwright.contract import pointer
 from hookwright.contract.discovery import Entry
 from hookwright.contract.normalising import Normaliser, mapped_ref
 from hookwright.contract.references import Library, Place
@@ -74,18 +75,28 @@ class _Reader:
     def subtypes(self, media: Place) -> list[tuple[str, Place]]:
         """The schemas that extend a body's, by the values of its discriminator, where no union lists them."""
         schema = self.child(media, "schema")
-        mapping = self.child(self.child(schema, "discriminator"), "mapping")
-        if not schema or not mapping or "oneOf" in schema.value or "anyOf" in schema.value:
+        discriminator = self.child(schema, "discriminator")
+        if not schema or not discriminator or "oneOf" in schema.value or "anyOf" in schema.value:
             return []
-        return [(value, mapping._replace(value={"$ref": mapped_ref(ref)})) for value, ref in mapping.value.items()]
+        if mapping := self.child(discriminator, "mapping"):
+            return [(value, mapping._replace(value={"$ref": mapped_ref(ref)})) for value, ref in mapping.value.items()]
+        components = self.child(schema.resource.document.root.place, "components")
+        return [
+            (name, schema._replace(value={"$ref": "#" + pointer.join(("components", "schemas", name))}))
+            for name, other in self.members(components, "schemas")
+            if any(parent.value is schema.value for parent in self.items(other, "allOf"))
+        ]
+
+    def items(self, place: Place, key: str) -> list[Place]:
+        listed = place.value.get(key)
+        indexes = range(len(listed) if isinstance(listed, list) else 0)
+        return [found for index in indexes if (found := self.child(place.at(key), index))]
 
     def type_header(self, *owners: Place) -> tuple[str | None, tuple[str, ...]]:
         """The header that carries the event's type, and the values that it is declared to have."""
         for owner in owners:
-            listed = owner.value.get("parameters")
-            for index in range(len(listed) if isinstance(listed, list) else 0):
-                found = self.child(owner.at("parameters"), index)
-                if found and found.value.get("in") == "header" and _TYPE_HEADER.fullmatch(str(found.value.get("name"))):
+            for found in self.items(owner, "parameters"):
+                if found.value.get("in") == "header" and _TYPE_HEADER.fullmatch(str(found.value.get("name"))):
                     schema = at.value if (at := self.child(found, "schema")) else {}
                     values = [schema["const"]] if "const" in schema else schema.get("enum")
                     return found.value["name"], tuple(map(str, values)) if isinstance(values, list) else ()

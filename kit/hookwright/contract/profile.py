@@ -56,6 +56,7 @@ class EventFields:
     delivery_pattern: str | None = None
     retry_count: tuple[Location, ...] = ()  # sent on retries only, counting from 1
     test: str | None = None
+    dotted_types: frozenset[str] = frozenset()  # the schema's types that have a dot of their own
 
     def read_id(self, headers: Headers, payload: Any) -> str | None:
         return read_first(self.id, headers, payload)
@@ -67,10 +68,13 @@ class EventFields:
         return f"{kind}.{subtype}" if kind and subtype else kind
 
     def split_name(self, name: str) -> tuple[str, str | None]:
+        """The type and the subtype. The first dot parts them, unless it belongs to a known type."""
         if not self.subtype:
             return name, None
-        kind, _, subtype = name.partition(".")
-        return kind, subtype or None
+        kind = name
+        while "." in kind and kind not in self.dotted_types:
+            kind = kind.rpartition(".")[0]
+        return kind, name[len(kind) + 1 :] or None
 
 
 @dataclass(frozen=True, slots=True)

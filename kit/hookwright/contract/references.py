@@ -122,6 +122,8 @@ class Library:
             if fragment not in resource.anchors:
                 raise origin.error(f"cannot resolve $ref {ref!r}: there is no such anchor.")
             return resource.anchors[fragment]
+        if not address and pointer.get(resource.value, fragment) is None:
+            resource = resource.document.root  # bundlers leave an `$id` on schemas whose references are to the file
         value, steps = resource.value, resource.steps
         for step in pointer.split(fragment):
             if isinstance(value, list) and step.isdecimal() and int(step) < len(value):

@@ -1,4 +1,4 @@
-"""Judging a value by a schema. This is the only module that calls jsonschema-rs."""
+"""Judging a value by a schema. Every verdict comes from here, and so from jsonschema-rs."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from hookwright.contract.faults import Fault
-from hookwright.contract.walk import Definitions, Schema, references, walk
+from hookwright.contract.walk import Definitions, Schema, references
 from hookwright.errors import ContractError
 from hookwright.text import shorten
 
@@ -50,7 +50,7 @@ class Checker:
             return [Fault("", "json", f"cannot be judged: {shorten(str(error))}")]
 
     def _for_explaining(self, schema: Schema) -> tuple["Checker", Schema]:
-        """A recursive schema is explained in its veiled form, unless `unevaluated…` must see inside its unions."""
+        """A recursive schema is explained in its veiled form."""
         from graphlib import CycleError, TopologicalSorter
 
         from hookwright.contract.explaining import veiled
@@ -59,9 +59,7 @@ class Checker:
         try:
             TopologicalSorter({name: self._references_of(name) for name in needed}).prepare()
         except CycleError:
-            parts = (part for each in (schema, *needed.values()) for part in walk(each))
-            if not any("unevaluatedProperties" in part or "unevaluatedItems" in part for part in parts):
-                return self._veiled, veiled(schema)
+            return self._veiled, veiled(schema)
         return self, schema
 
     @cached_property
@@ -105,7 +103,8 @@ class Checker:
 def find_faults(schema: dict[str, Any], value: Any, *, formats: bool = True) -> list[Fault]:
     """Every way in which a value breaks a self-contained draft 2020-12 schema whose references are "#/$defs/NAME"."""
     own = {key: part for key, part in schema.items() if key not in ("$defs", "$schema")}
-    return Checker(schema.get("$defs", {})).faults(own, value, formats=formats)
+    checker = Checker(schema.get("$defs", {}))
+    return [] if checker.is_valid(own, value, formats=formats) else checker.faults(own, value, formats=formats)
 
 
 def _compile(document: dict[str, Any], *, formats: bool) -> "Validator":
