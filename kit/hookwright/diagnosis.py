@@ -14,7 +14,15 @@ from hookwright.contract import Headers, Profile, load_profile, shipped
 from hookwright.contract.location import header_value, read_first
 from hookwright.errors import SecretError
 from hookwright.files import parse_body
-from hookwright.signing import ENCODINGS, Signer, StaleTimestamp, VerificationError, derive_key, signature
+from hookwright.signing import (
+    ENCODINGS,
+    Signer,
+    StaleTimestamp,
+    VerificationError,
+    WrongSignature,
+    derive_key,
+    signature,
+)
 
 # Past this size each try is costly, so two faults at once are not looked for.
 MAX_BYTES_FOR_PAIRS = 256 * 1024
@@ -47,6 +55,21 @@ def diagnose(
         if causes := _search(profile, secret, body, headers):
             return causes
     return _other_vendor(profile, secrets, body, headers)
+
+
+def explain(
+    profile: Profile, secrets: Sequence[str], body: bytes, headers: Headers, now: float | None = None
+) -> list[str]:
+    """The lines to print under a refusal."""
+    if causes := diagnose(profile, secrets, body, headers, now):
+        return [f"Cause: {cause.message}" for cause in causes]
+    try:
+        Signer(profile, secrets).verify(body, headers, now=now)
+    except WrongSignature:
+        return ["No usual cause fits. Most likely it is another secret, or the content was changed."]
+    except VerificationError:
+        pass  # its own text says what is missing
+    return []
 
 
 def is_authentic(profile: Profile, secrets: Sequence[str], body: bytes, headers: Headers) -> bool:

@@ -13,7 +13,7 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from hookwright.conformance.client import Client, require_url
 from hookwright.contract import Headers
-from hookwright.diagnosis import diagnose
+from hookwright.diagnosis import explain
 from hookwright.errors import HookwrightError
 from hookwright.ports import open_port
 from hookwright.receiver import Answer, ReceivedEvent, Receiver
@@ -78,8 +78,8 @@ class Listener:
         profile = receiver.contract.require_profile()
         while True:
             request = self._refusals.get()
-            for cause in diagnose(profile, self._secrets, request.body, request.headers, request.received):
-                self._say(f"  Cause: {cause.message}")
+            for line in explain(profile, self._secrets, request.body, request.headers, request.received):
+                self._say(f"  {line}")
 
 
 class ForwardingFailed(HookwrightError):

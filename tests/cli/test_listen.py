@@ -59,6 +59,8 @@ def test_explains_a_refusal_in_the_terminal_only_and_keeps_their_text_inert(tmp_
     with listening(tmp_path, "-s", "nameocean") as process:
         assert post(process.url, body + b"\n", headers).text == "unauthorized"
         wait_until(lambda: "newline was added" in process.output())
+        assert post(process.url, b"{}", headers).status_code == 401
+        wait_until(lambda: "another secret" in process.output())
         assert post(process.url, body, headers).status_code == 200
         process.terminate()
         assert process.wait(30) == 0

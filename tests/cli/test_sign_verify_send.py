@@ -5,7 +5,8 @@ import pytest
 
 from hookwright import Signer, load_contract, load_profile
 from hookwright.contract import shipped
-from tests.receiver.harness import SECRET
+from hookwright.recording import Recorded
+from tests.receiver.harness import SECRET, signed
 from tests.support import free_port
 
 
@@ -48,6 +49,18 @@ def test_send_keeps_a_payloads_id_unless_asked(cli, httpserver):
     assert json.loads(renewed.data)["event_id"] == renewed.headers["X-TgWitness-Event-ID"] != "one"
 
 
+def test_send_does_not_sign_the_forgeries_in_a_recording(cli, httpserver):
+    httpserver.expect_request("/").respond_with_data("ok")
+    body, headers = signed(load_contract("nameocean"))
+    Path("traffic.jsonl").write_text(
+        Recorded(headers, b'{"id": "forged"}').to_line() + Recorded(headers, body).to_line()
+    )
+    command = ("send", httpserver.url_for("/"), "-s", "nameocean", "--payload", "traffic.jsonl")
+    assert "Left out 1 request" in cli(*command, secret=SECRET).stderr
+    assert [request.data for request, _ in httpserver.log] == [body]
+    assert cli(*command, "--event", "ssl.issued", secret=SECRET).exit_code == 2
+
+
 def test_send_takes_a_proxy_and_headers_that_replace_its_own(cli, httpserver):
     httpserver.expect_request("/hook").respond_with_data("ok")
     options = ("--profile", "stripe", "--proxy", httpserver.url_for("/"), "-H", "content-type: text/plain")
@@ -64,6 +77,7 @@ def test_send_takes_a_proxy_and_headers_that_replace_its_own(cli, httpserver):
         (("sign", "-"), "s", "hookwright init"),
         (("send", "example", "--profile", "stripe"), "s", "must look like"),
         (("send", "http://127.0.0.1:{port}/", "--profile", "stripe"), "s", "no answer from"),
+        (("verify", "-", "--profile", "stripe"), "s", "no header was given"),
         (("verify", "-", "--profile", "stripe", "-H", "no colon"), "s", "Name: value"),
     ],
 )

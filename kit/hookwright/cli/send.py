@@ -13,13 +13,14 @@ from hookwright.cli.options import BODY, read_body, read_secrets, secret_option,
 from hookwright.conformance.client import CERTIFICATE_ADVICE, Client, require_url
 from hookwright.conformance.redaction import public_url
 from hookwright.contract import Contract, Profile
+from hookwright.diagnosis import is_authentic
 from hookwright.errors import HookwrightError
 from hookwright.files import decode, parse_body, parse_json
 from hookwright.outgoing import encode, event_headers, new_event_id, stamp
 from hookwright.recording import Recorded, looks_recorded, parse_recording
 from hookwright.samples import fresh_message
 from hookwright.signing import Signer
-from hookwright.text import printable, shorten
+from hookwright.text import counted, printable, shorten
 
 # These describe the first journey, not the event.
 _TRANSPORT = re.compile(r"host|connection|content-length|transfer-encoding|expect|(x-)?forwarded.*", re.IGNORECASE)
@@ -51,10 +52,11 @@ def send(
     """
     require_url(url)
     profile = contract.require_profile()
-    signer = Signer(profile, read_secrets(secret_file))
+    secrets = read_secrets(secret_file)
+    signer = Signer(profile, secrets)
     given = {name.lower() for name in client.headers}
     refused = False
-    for request in _from_file(contract, payload, event) if payload else [_sample(contract, event)]:
+    for request in _from_file(contract, payload, event, secrets) if payload else [_sample(contract, event)]:
         request, event_id, name = _prepare(profile, request, new_id)
         headers = {name: value for name, value in request.headers.items() if name.lower() not in given}
         exchange = client.post(url, headers | signer.sign(request.body, event_id=event_id), request.body)
@@ -77,16 +79,28 @@ def _sample(contract: Contract, name: str | None) -> Recorded:
     return Recorded(headers, encode(message.payload))
 
 
-def _from_file(contract: Contract, path: Path, name: str | None) -> list[Recorded]:
+def _from_file(contract: Contract, path: Path, name: str | None, secrets: list[str]) -> list[Recorded]:
     data = read_body(path)
     if looks_recorded(data):
-        return list(parse_recording(data, path).values())
+        if name:
+            raise HookwrightError(f"{path}: a recording's requests have their own types. Leave --event out.")
+        return _without_forgeries(contract.require_profile(), secrets, list(parse_recording(data, path).values()))
     text, profile = decode(data, path), contract.require_profile()
     payload = parse_json(text, path)
     name = name or contract.name_of(payload)
     if not name and any(at.header for at in contract.fields.type):
-        raise HookwrightError(f"{path}: {contract.title} sends the event's type in a header. Name it with --event.")
+        raise HookwrightError(
+            f"{path}: it does not say its type, which {contract.title} sends in a header. Name it with --event."
+        )
     return [Recorded(event_headers(profile, event_id=None, name=name), text.encode(errors="backslashreplace"))]
+
+
+def _without_forgeries(profile: Profile, secrets: list[str], requests: list[Recorded]) -> list[Recorded]:
+    """A recording holds whatever strangers sent, too. Under the secret that it was made with, they can be told."""
+    authentic = [request for request in requests if is_authentic(profile, secrets, request.body, request.headers)]
+    if authentic and (left := len(requests) - len(authentic)):
+        click.echo(f"Left out {counted(left, 'request')} with a wrong signature.", err=True)
+    return authentic or requests
 
 
 def _prepare(profile: Profile, request: Recorded, new_id: bool) -> tuple[Recorded, str, str | None]:

@@ -15,9 +15,10 @@ from hookwright.cli.options import (
     with_contract,
 )
 from hookwright.contract import Contract
-from hookwright.diagnosis import diagnose
+from hookwright.diagnosis import explain
+from hookwright.errors import HookwrightError
 from hookwright.recording import Recorded, looks_recorded, parse_recording
-from hookwright.signing import Signer, VerificationError, WrongSignature
+from hookwright.signing import Signer, VerificationError
 from hookwright.text import printable
 
 
@@ -42,10 +43,15 @@ def verify(
     """
     profile, secrets = contract.require_profile(), read_secrets(secret_file)
     signer, data = Signer(profile, secrets), read_body(body)
-    if not headers and looks_recorded(data):
+    if headers:
+        requests = {str(body): Recorded(headers, data)}
+    elif looks_recorded(data):
         requests = {f"{body}:{line}": request for line, request in parse_recording(data, body).items()}
     else:
-        requests = {str(body): Recorded(headers, data)}
+        raise HookwrightError(
+            f"{body}:1: not a recorded request, and no header was given. Give the request's headers with "
+            "-H 'Name: value', or a recording as `hookwright listen --record` wrote it."
+        )
     refused = False
     for place, request in requests.items():
         when = request.received if now is None else now
@@ -55,9 +61,6 @@ def verify(
         except VerificationError as error:
             refused = True
             click.echo(f"{place}: refused: {error}")
-            causes = diagnose(profile, secrets, request.body, request.headers, when)
-            for cause in causes:
-                click.echo(f"  Cause: {printable(cause.message)}")
-            if not causes and isinstance(error, WrongSignature):
-                click.echo("  No usual cause fits. Most likely it is another secret, or the content was changed.")
+            for line in explain(profile, secrets, request.body, request.headers, when):
+                click.echo(f"  {printable(line)}")
     sys.exit(refused)

@@ -82,6 +82,7 @@ BROKEN = [
     ("time.fresh", "fail", NO, {"signed_time": lambda m, number: m.times[0]}),
     ("time.fresh", "fail", SW, {"signed_time": lambda m, number: m.times[max(number - 2, 0)]}),
     ("time.fresh", "fail", SW, {"signed_time": lambda m, number: m.times[min(number, 3) - 1]}),
+    ("time.fresh", "fail", NO, {"signed_time": lambda m, number: m.now - (0, 2, 3, 3)[number - 1]}),  # when queued
     ("fields", "fail", NO, header("X-NameOcean-Event", "ssl.issued")),
     ("fields", "fail", NO, header("X-NameOcean-Delivery", None, on=2)),
     ("fields", "fail", TG, header("X-TgWitness-Event-ID", "0" * 64, on=3)),
@@ -178,6 +179,11 @@ def test_a_sender_that_keeps_to_a_span_holds(contracts):
     results = verdicts(Model(contracts["own"], **payload(text='white space and a " in a string')))
     assert {r.status for r in results.values()} == {"pass", "skip"}
     assert results["retry.limit"].status == "pass"
+
+
+def test_a_retry_that_waits_for_a_connection_after_signing_does_not_fail(contracts):
+    changes = {"pause": lambda m, delay, _: delay + 3, "signed_time": lambda m, number: m.now - 3 * (number > 1)}
+    assert verdicts(Model(contracts[NO], **changes))["time.fresh"].status == "warn"
 
 
 def test_what_does_not_fit_the_wait_is_unobserved():

@@ -60,7 +60,7 @@ def effect(session: Session) -> Steps:
     "Still takes valid events after the probes",
     "must",
     why="If bad requests can crash the receiver or lock the sender out, anyone can stop your events.",
-    fix="See the receiver's log for a crash or a ban. If events are acknowledged and dropped, "
+    fix="See the receiver's log for a crash, a ban, or a 'latest time seen'. If events are acknowledged and dropped, "
     "de-duplicate on the event id alone, not on its type, time or object.",
 )
 def steady(session: Session) -> Steps:

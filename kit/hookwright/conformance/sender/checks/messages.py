@@ -188,6 +188,7 @@ def time_fresh(case: Case) -> Verdict:
     # A clock that is steadily wrong ages every attempt alike, so only growth counts.
     allowed = 1 / window.per_second + 0.5 + case.timing.noise
     faults: list[Finding] = []
+    doubts: list[Finding] = []
     telling = []
     for step in case.steps:
         first = step.delivery.attempts[0]
@@ -197,13 +198,16 @@ def time_fresh(case: Case) -> Verdict:
             telling.append(step.retry)
         if new - old > allowed:
             text = f"Attempt {step.index + 2} carried a time from {new - old:.0f} s before it was sent."
-            faults.append((text, [step.retry, step.attempt]))
+            # One that was signed when it fell due, and then waited for a connection, does not age with the schedule.
+            after_failure, delay = case.timing.gap(step) - (new - old), case.timing.delay(step)
+            anew = after_failure > (0.5 if delay is None else min(0.5, delay - 1))
+            (doubts if anew else faults).append((text, [step.retry, step.attempt]))
     if not telling and case.pairs:
         if sum(case.profile.retry.delays or (allowed * 2,)) < allowed * 2:
             return skip("The declared retries are too close together for their times to differ.")
         return Verdict("unobserved", "No retry came late enough for its time to differ.")
     passed = Verdict("pass", f"{counted(len(telling), 'retry', 'retries')} had a new time.", telling[:1])
-    return found("fail", faults) or (passed if telling else no_retry_seen(case))
+    return found("fail", faults) or found("warn", doubts) or (passed if telling else no_retry_seen(case))
 
 
 @check(
