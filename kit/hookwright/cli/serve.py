@@ -1,5 +1,6 @@
 """`hookwright serve`: the REST API, the pages and a worker."""
 
+import gc
 import logging
 import signal
 import socket
@@ -17,6 +18,7 @@ from hookwright.panel import Panel, create_app
 from hookwright.text import printable
 
 GRACE = 10  # seconds for the API's requests under way to end
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 @click.command()
@@ -35,25 +37,31 @@ def serve(outbox: Outbox, port: int, host: str, no_worker: bool) -> None:
       hookwright serve -s nameocean
       HOOKWRIGHT_ALLOW_NETWORKS=127.0.0.0/8 hookwright serve --port 9000
     """
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
-    logging.getLogger("hookwright").setLevel(logging.INFO)
-    logging.getLogger("apprise").propagate = False  # a failed alert is logged once, by us
     allow_open_files(4 * MAX_IN_FLIGHT)
     panel = Panel(outbox, worker=not no_worker)
-    server = _Server(panel)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, server.handle_exit)  # uvicorn raises the signal again, and the worker must still finish
-    with closing(_bind(host, port)) as listener, panel:
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        click.echo(f"Serving {printable(outbox.contract.title)} on {url}/ (Ctrl-C stops)")
-        click.echo(f"The API is described at {url}/openapi.json")
-        if key := panel.keys.first_operator_key():
-            click.echo(f"The operator's key, shown only this once: {key}")
-        elif not panel.keys.configured:
-            click.echo("If the operator's key is lost, `hookwright key reset` makes a new one.")
-        server.run([listener])
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_DFL)
+    with closing(_bind(host, port)) as listener:
+        logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
+        logging.getLogger("hookwright").setLevel(logging.INFO)
+        logging.getLogger("apprise").propagate = False  # a failed alert is logged once, by us
+        server = _Server(panel)
+        with panel:
+            for number in _STOPS:  # uvicorn raises the signal again when it ends, and the worker must still finish
+                signal.signal(number, server.handle_exit)
+            _announce(panel, f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+            gc.freeze()  # the contract and the imports need no more collecting
+            server.run([listener])
+            for number in _STOPS:
+                signal.signal(number, signal.SIG_DFL)
+
+
+def _announce(panel: Panel, url: str) -> None:
+    key = panel.keys.first_operator_key()
+    click.echo(f"Serving {printable(panel.outbox.contract.title)} on {url}/ (Ctrl-C stops)")
+    click.echo(f"The API is described at {url}/openapi.json")
+    if key:
+        click.echo(f"The operator's key, shown only this once: {key}")
+    elif not panel.keys.configured:
+        click.echo("If the operator's key is lost, `hookwright key reset` makes a new one.")
 
 
 class _Server(uvicorn.Server):

@@ -1,0 +1,138 @@
+"""Alerts, against a real SMTP server on loopback."""
+
+import email
+import email.policy
+import json
+import threading
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from hookwright.errors import HookwrightError
+from hookwright.panel import alerts, create_app
+from tests.dispatch.support import drain, zone
+from tests.panel.support import TOKEN, Browser
+from tests.support import free_port, wait_until
+
+
+class Mailbox:
+    """`answer()` gives the server's answer to a message."""
+
+    def __init__(self):
+        self.mail, self.tries, self.port = [], 0, free_port()
+        self.answer = lambda: "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        self.tries += 1
+        if (answer := self.answer()).startswith("250"):
+            self.mail.append((envelope.rcpt_tos, email.message_from_bytes(envelope.content, policy=email.policy.SMTP)))
+        return answer
+
+
+@pytest.fixture
+def mailbox():
+    mailbox = Mailbox()
+    server = Controller(mailbox, "127.0.0.1", mailbox.port, server_hostname="localhost", ready_timeout=30)
+    server.start()
+    yield mailbox
+    server.stop()
+
+
+@pytest.fixture
+def panel(open_panel, mailbox, monkeypatch):
+    monkeypatch.setattr(alerts, "POLL", 0.02)
+    monkeypatch.setattr(alerts, "FIRST_RETRY", 0.05)
+    route = f"mailto://127.0.0.1:{mailbox.port}?from=hooks@example.com"
+    settings = {"alert_url": route, "public_url": "http://testserver/"}
+    return open_panel(retry={"delays": [], "disable_after": 1}, settings=settings)
+
+
+def disable(panel, receiver, owner="default"):
+    receiver.answer = lambda request: 500 if request.path.startswith("/bad") else 200
+    endpoint, _ = panel.outbox.endpoints.add(f"{receiver.url}/bad?token=hunter2", owner=owner)
+    panel.outbox.publish(zone(), owner=owner)
+    drain(panel.outbox)
+    return panel.outbox.endpoints.get(endpoint.id, owner=owner)
+
+
+def unsettled(panel):
+    return panel.outbox.database.query("SELECT id FROM hookwright_disablings WHERE due IS NOT NULL")
+
+
+def test_the_owner_and_nobody_else_is_told_once(panel, api, mailbox, receiver):
+    api.put("/alerts", json={"address": "operator@example.com"})
+    assert api.put("/alerts?owner=acme", json={"address": "o'neil+hooks@example.org"}).status_code == 200
+    endpoint = disable(panel, receiver, "acme")
+    senders = [threading.Thread(target=panel.alerts.send_due) for _ in range(3)]
+    for step in ("start", "join"):
+        for sender in senders:
+            getattr(sender, step)()
+    ((recipients, message),) = mailbox.mail
+    text = message.get_body(("plain",)).get_content()
+    assert recipients == ["o'neil+hooks@example.org"] and "disabled" in message["Subject"] and not unsettled(panel)
+    assert endpoint.disabled_reason in text and f"http://testserver/endpoints/{endpoint.id}" in text
+    assert "hunter2" not in text
+
+
+def test_a_stuck_alert_holds_up_no_delivery_and_is_tried_again(panel, mailbox, receiver, caplog):
+    release = threading.Event()
+    mailbox.answer = lambda: "451 Later" if release.wait(30) and mailbox.tries == 1 else "250 OK"
+    panel.alerts.set_address("default", "ops@example.com")
+    disable(panel, receiver)
+    panel.outbox.endpoints.add(f"{receiver.url}/good")
+    with panel:
+        wait_until(lambda: mailbox.tries)
+        panel.outbox.publish(zone())
+        wait_until(lambda: receiver.at("/good"))
+        assert not mailbox.mail
+        release.set()
+        wait_until(lambda: not unsettled(panel))
+    assert (mailbox.tries, len(mailbox.mail)) == (2, 1) and "will be tried again" in caplog.text
+
+
+def test_an_alert_waits_for_an_address_and_is_dropped_once_the_endpoint_is_revived(panel, mailbox, receiver):
+    revived, waiting = disable(panel, receiver), disable(panel, receiver)
+    panel.alerts.send_due()
+    panel.outbox.endpoints.edit(revived.id, active=True)
+    assert "Alerts go to" in Browser(create_app(panel), TOKEN).submit("/alerts", address="ops@example.com").text
+    wait_until(lambda: panel.alerts.send_due() or not unsettled(panel))
+    assert [waiting.id in message.get_body(("plain",)).get_content() for _, message in mailbox.mail] == [True]
+
+
+def test_an_address_cannot_change_the_route_or_name_a_second_recipient(api):
+    for address in [
+        "json://example.com/x",
+        "a@example.com&smtp=example.org",
+        "a@example.com,b@example.com",
+        "a@example.com%2Cb@example.com",
+        "a@example.com\nBcc: b@example.com",
+        "Name <a@example.com>",
+        "nobody",
+    ]:
+        answer = api.put("/alerts", json={"address": address})
+        assert (answer.status_code, answer.json()["field"]) == (422, "address"), address
+
+
+def test_another_route_gets_the_address_as_its_last_step_only(receiver):
+    route = alerts.Route(receiver.url.replace("http", "json") + "/notify/{address}")
+    route.send("team-7", "Title", "Text")
+    assert [(each.path, json.loads(each.body)["message"]) for each in receiver.requests] == [("/notify/team-7", "Text")]
+    for address in ("..", "a/b", "a?b"):
+        with pytest.raises(HookwrightError, match="one name or number"):
+            route.check(address)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "json://u:hunter2@{address}/x",
+        "json://u:hunter2@example.com.{address}",
+        "mailto://u:hunter2@example.com?smtp={address}",
+        "json://u:hunter2@example.com/nobody",
+        "nothing://u:hunter2@example.com/{address}",
+    ],
+)
+def test_a_route_is_refused_unless_the_address_is_only_its_recipient(url):
+    with pytest.raises(HookwrightError, match="HOOKWRIGHT_ALERT_URL") as refusal:
+        alerts.Route(url)
+    assert "hunter2" not in str(refusal.value)
