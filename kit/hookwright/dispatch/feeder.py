@@ -227,7 +227,7 @@ class Feeder:
             for lane in group:
                 jobs = found[lane.endpoint]
                 more = len(jobs) == limit
-                if any(job[7] is None for job in jobs):
+                if not all(job[7] for job in jobs):
                     whole = _with_large_bodies(session, jobs, min(spare_bytes, MAX_BYTES // 4), not lane.unsettled)
                     spare_bytes -= sum(len(job[7]) for job in whole)
                     jobs, more = whole, more or len(whole) < len(jobs)

@@ -1,5 +1,6 @@
 """A worker's SQL: lease lanes, read their deliveries, and record attempts."""
 
+import json
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -22,18 +23,18 @@ _FREE_LANES = f"""WITH RECURSIVE hop(at) AS (
         SELECT ({_NEXT.format("?1")}) UNION ALL SELECT ({_NEXT.format("hop.at")}) FROM hop WHERE at IS NOT NULL
     ) SELECT at FROM hop WHERE (SELECT lease FROM hookwright_lanes WHERE endpoint = hop.at) < {{now}} LIMIT ?2"""
 
-_JOB = f"""d.seq, d.endpoint, d.id, e.id, d.name, d.attempts, d.resent_after,
-    CASE WHEN length(e.body) <= {SMALL_BODY} THEN e.body END"""
+_DETAILS = "d.seq, d.endpoint, d.id, e.id, d.name, d.attempts, d.resent_after"
+_BODY = f"CASE WHEN length(e.body) <= {SMALL_BODY} THEN e.body ELSE '' END"
 _HEAD = """FROM hookwright_deliveries WHERE state = 0 AND endpoint = r.lane AND seq + 0 > r.past
-    AND NOT seq + 0 {} ORDER BY seq + 0 LIMIT ?2"""
-_JOBS = {
-    "sqlite": f"""SELECT {_JOB} FROM {{rows lane BIGINT, past BIGINT}}
-        CROSS JOIN hookwright_deliveries d CROSS JOIN hookwright_events e
-        WHERE d.seq IN (SELECT seq {_HEAD.format("IN (SELECT value FROM json_each(?1))")}) AND e.seq = d.event""",
-    "postgres": f"""SELECT {_JOB} FROM {{rows lane BIGINT, past BIGINT}}
-        CROSS JOIN LATERAL (SELECT * {_HEAD.format("IN (SELECT unnest(?1::BIGINT[]))")}) d
-        JOIN hookwright_events e ON e.seq = d.event""",
-}
+    AND NOT seq + 0 IN ({}) ORDER BY seq + 0 LIMIT ?2"""
+_POSTGRES_JOBS = f"""SELECT {_DETAILS}, {_BODY} FROM {{rows lane BIGINT, past BIGINT}}
+    CROSS JOIN LATERAL (SELECT * {_HEAD.format("SELECT unnest(?1::BIGINT[])")}) d
+    JOIN hookwright_events e ON e.seq = d.event"""
+# All in one row, since sqlite3 gives up the interpreter lock for each, and taking it back stalls the sender.
+# A body is compact JSON, so it holds no line break.
+_SQLITE_JOBS = f"""SELECT json_group_array(json_array({_DETAILS})), CAST(group_concat({_BODY}, char(10)) AS BLOB)
+    FROM {{rows lane BIGINT, past BIGINT}} CROSS JOIN hookwright_deliveries d CROSS JOIN hookwright_events e
+    WHERE d.seq IN (SELECT seq {_HEAD.format("SELECT value FROM json_each(?1)")}) AND e.seq = d.event"""
 
 
 def free_lanes(session: Session, after: int, limit: int) -> list[int]:
@@ -94,8 +95,16 @@ def release(session: Session, endpoints: Iterable[int]) -> None:
 
 
 def jobs(session: Session, lanes: list[tuple[int, int]], skip: Iterable[int], limit: int) -> list[Any]:
-    """Up to `limit` ready deliveries for each (endpoint, last number seen)."""
-    return session.query_rows(_JOBS[session.database.dialect], lanes, (session.list_of(skip), limit))
+    """Up to `limit` ready deliveries for each (endpoint, last number seen). A large body is left empty."""
+    values = (session.list_of(skip), limit)
+    if session.database.dialect == "postgres":
+        return session.query_rows(_POSTGRES_JOBS, lanes, values)
+    return [
+        (*job, body)
+        for details, bodies in session.query_rows(_SQLITE_JOBS, lanes, values)
+        if details != "[]"
+        for job, body in zip(json.loads(details), (bodies or b"").split(b"\n"), strict=True)
+    ]
 
 
 def large_body(session: Session, delivery: int) -> bytes | None:

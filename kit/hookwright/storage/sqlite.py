@@ -141,6 +141,8 @@ class SQLite(Database):
 
     def _prepare(self) -> None:
         with self.session() as session:
+            if session.one("PRAGMA encoding") != ("UTF-8",):
+                raise StorageError(f"{self.name}: its text is UTF-16. Use a UTF-8 database, which is SQLite's default.")
             if session.one("PRAGMA journal_mode") != ("wal",):
                 self._when_free(session.connection, "PRAGMA journal_mode = WAL", LOCK_WAIT)
 
