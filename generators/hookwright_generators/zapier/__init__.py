@@ -117,8 +117,8 @@ def _package(contract: Contract) -> dict[str, Any]:
 def _signed_sample(profile: Profile, trigger: Trigger) -> dict[str, Any]:
     """A request for the integration's own tests, signed here so that they do not check JavaScript against itself."""
     key, example, now = profile.signature.key, copy.deepcopy(trigger["sample"]), 1_800_000_000
-    spell = {"text": bytes, "hex": base64.b16encode, "base64": base64.b64encode}[key.decode]
-    secret, wrong = (key.prefix + spell(text).decode() for text in (b"for-tests-only", b"the-wrong-one"))
+    spell = base64.b64encode if key.decode == "base64" else base64.b16encode
+    secret, wrong = (key.prefix + spell(text).decode() for text in (b"test", b"wrong"))
     if profile.timestamp and profile.timestamp.at.body:
         stamp(profile, example["payload"], now=now)
     body = encode(example["payload"])

@@ -12,8 +12,8 @@ MAX_VISITS = 10 * MAX_FIELDS
 
 def output_fields(event: EventType) -> dict[str, str]:
     """Each field's Zapier type. It is empty where there are several, and ends in `[]` for a list of plain values."""
-    start = ("payload", (event.value,)) if event.value else ("", (event.record, *event.variants))
-    pending: deque[tuple[str, tuple[Type, ...], frozenset[Record]]] = deque([(*start, frozenset())])
+    pending: deque[tuple[str, tuple[Type, ...], frozenset[Record]]] = deque()
+    pending.append(("payload", (event.value,), frozenset()) if event.value else ("", event.types, frozenset()))
     fields: dict[str, str] = {}
     for _ in range(MAX_VISITS):
         if not pending or len(fields) == MAX_FIELDS:

@@ -45,7 +45,7 @@ def triggers(contract: Contract, options: Options, script: Script, warnings: lis
 
 def _keys(names: list[str]) -> dict[str, str]:
     """Zaps refer to a trigger by its key, so it depends neither on the schema's order nor on the choice of events."""
-    taken, keys = Namespace([OTHER_KEY]), {}
+    taken, keys = Namespace([OTHER_KEY, "constructor"]), {}  # Zapier cannot read an app with the latter
     for name in sorted(set(names)):
         key = re.sub(r"[^a-z0-9_]", lambda char: f"u{ord(char[0]):x}", snake(name.replace("*", " any ")))
         keys[name] = taken.claim(key if re.match(r"[a-z].", key) else f"event_{key}", identity=name)

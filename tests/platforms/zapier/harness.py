@@ -20,9 +20,14 @@ from pathlib import Path
 
 from pytest_httpserver import HTTPServer
 
+from hookwright.outgoing import encode, request_headers
+from hookwright.samples import fresh_message
+from hookwright.signing import Signer
 from hookwright_generators import Options, render
 from hookwright_generators.output import write
 from tests.support import node, platform_path
+
+SECRET = "whsec_dGhlIHRlc3RzJyBzZWNyZXQ="
 
 
 class Thrown(Exception):
@@ -109,7 +114,16 @@ class Zapier(ExitStack):
         request = {"method": "POST", "headers": as_zapier_names_them(headers), "content": body.decode(errors="replace")}
         return {"rawRequest": request}
 
-    def holding(self, secret):
+    def signed(self, name, body=None, secret=SECRET, now=None):
+        """The headers and body of a new event."""
+        message, signer = (
+            fresh_message(self.contract, name if body is None else None),
+            Signer(self.contract.profile, secret),
+        )
+        body = encode(message.payload) if body is None else body
+        return request_headers(signer, body, event_id=message.id, name=name, now=now), body
+
+    def holding(self, secret=SECRET):
         """The part of a bundle that holds the signing secret."""
         managed = "management" in self.contract.profile.data
         return {"subscribeData": {"id": "1", "secret": secret}} if managed else {"authData": {"secret": secret}}
