@@ -1,9 +1,10 @@
 """Durable, signed 1 KB deliveries to a loopback nginx, beside pgqueuer and Celery. Linux only.
 
-    python -m tests.benchmarks.dispatch [rivals] [scale] [publish]
+    python -m tests.benchmarks.dispatch [rivals] [scale] [idle] [publish]
 
 A stored backlog is drained by the real `hookwright dispatch`, with its defaults. The rate and the workers' CPU time
 are read while the receiver's count goes from 15% to 90% of the run. CPU leaves out database servers.
+With several endpoints, each gets every event.
 """
 
 import json
@@ -49,6 +50,11 @@ def running(command, env=None, copies=1):
             process.wait()
 
 
+def cpu_seconds(processes):
+    stats = [Path(f"/proc/{each.pid}/stat").read_text().rpartition(")")[2].split() for each in processes]
+    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+
 def measure(sink, total, command, env, copies=1, meanwhile=lambda: time.sleep(0.03)):
     base, marks = sink.count(), []
     with running(command, env, copies) as workers:
@@ -57,11 +63,10 @@ def measure(sink, total, command, env, copies=1, meanwhile=lambda: time.sleep(0.
             while (count := sink.count() - base) < total * share:
                 assert time.monotonic() < deadline and workers[0].poll() is None, f"stalled at {count}: {command}"
                 meanwhile()
-            stats = [Path(f"/proc/{each.pid}/stat").read_text().rpartition(")")[2].split() for each in workers]
-            marks.append((count, time.perf_counter(), sum(int(stat[11]) + int(stat[12]) for stat in stats)))
+            marks.append((count, time.perf_counter(), cpu_seconds(workers)))
         peaks = [Path(f"/proc/{each.pid}/status").read_text().split("VmHWM:")[1].split()[0] for each in workers]
-    count, seconds, ticks = (end - start for start, end in zip(*marks, strict=True))
-    return Measured(count / seconds, ticks / os.sysconf("SC_CLK_TCK") / count * 1e6, max(map(int, peaks)) / 1024)
+    count, seconds, cpu = (end - start for start, end in zip(*marks, strict=True))
+    return Measured(count / seconds, cpu / count * 1e6, max(map(int, peaks)) / 1024)
 
 
 class Bench:
@@ -93,7 +98,7 @@ class Bench:
         return measure(sink or self.nginx, total, [*HOOKWRIGHT, "dispatch", "--quiet"], env)
 
     def rival(self, name, broker, url, total, in_flight, sink=None):
-        env = self.env | {"BROKER": broker, "SINK": url}
+        env = self.env | {"BROKER": broker, "SINK": url, "PYTHONWARNINGS": "ignore"}
         subprocess.run([*RIVAL, name, "load", str(total)], env=os.environ | env, check=True)
         return measure(sink or self.nginx, total, [*RIVAL, name, "work", in_flight], env, copies=2)
 
@@ -136,17 +141,19 @@ def rivals(bench):
 
 
 def scale(bench):
-    table("SQLite", "A second", "Ratio to the first", "CPU µs each", "Peak MB")
+    table("SQLite", "A second", "Ratio to the plain case above", "CPU µs each", "Peak MB")
     url = bench.nginx.url
     base = bench.ours("SQLite", [url] * 50)
     row("50 endpoints", base, base)
     row("50 endpoints, a backlog of a million", bench.ours("SQLite", [url] * 50, 20_000), base)
+    row("10,000 endpoints, 20 deliveries each", bench.ours("SQLite", [url] * 10_000, 20), base)
+    base = bench.ours("SQLite", [url])
+    row("1 endpoint", base, base)
     with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as silent:
         closed.bind(("127.0.0.1", 0))
         for name, dead in (("refuses", closed), ("hangs", silent)):
             urls = [f"http://127.0.0.1:{dead.getsockname()[1]}/", url]
             row(f"1 endpoint, and another that {name}", bench.ours("SQLite", urls, RUN), base)
-    row("10,000 endpoints, 20 deliveries each", bench.ours("SQLite", [url] * 10_000, 20), base)
 
     outbox, env = bench.outbox("SQLite", [url], RUN)
     waits = []
@@ -161,6 +168,23 @@ def scale(bench):
     print(
         f"\nThose {len(waits)} publishes took {sorted(waits)[len(waits) // 2]:.1f} ms, and {max(waits):.1f} at worst."
     )
+
+
+def idle(bench):
+    table("An idle worker", "Slowest of 20 pickups, ms", "CPU, % of a core")
+    for store in ("SQLite", "PostgreSQL"):
+        outbox, env = bench.outbox(store, [bench.nginx.url], 1)
+        with running([*HOOKWRIGHT, "dispatch"], env) as workers:
+            wait_until(lambda outbox=outbox: not outbox.counts.pending())
+            sent = []
+            for _ in range(20):
+                time.sleep(0.113)
+                sent += outbox.publish(PAYLOAD).deliveries
+            before = cpu_seconds(workers)
+            time.sleep(3)
+            share = (cpu_seconds(workers) - before) / 3
+        slowest = max(each.last_attempt.at - each.created for each in map(outbox.deliveries.get, sent))
+        print(f"| {store} | {slowest * 1000:.0f} | {share * 100:.1f} |", flush=True)
 
 
 def publish(bench):
@@ -187,6 +211,6 @@ def publish(bench):
 if __name__ == "__main__":
     with ExitStack() as stack:
         bench = Bench(stack)
-        for part in (rivals, scale, publish):
+        for part in (rivals, scale, idle, publish):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(bench)

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from requests.structures import CaseInsensitiveDict
+
 from hookwright.contract import load_contract
 from hookwright.dispatch import Worker
 from tests.support import ROOT
@@ -52,7 +54,7 @@ def drain(outbox, **options):
 @dataclass
 class Request:
     path: str
-    headers: dict
+    headers: CaseInsensitiveDict
     body: bytes
     at: float
 
@@ -67,7 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         size = int(self.headers["Content-Length"])
-        request = Request(self.path, dict(self.headers), self.rfile.read(size), time.time())
+        request = Request(self.path, CaseInsensitiveDict(self.headers), self.rfile.read(size), time.time())
         if len(request.body) < size:  # its sender was killed
             return
         self.server.requests.append(request)
