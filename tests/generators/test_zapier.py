@@ -61,7 +61,7 @@ def test_output_fields_have_zapiers_names_and_types(shop):
 
 def test_a_schema_that_fans_out_lists_its_shallowest_fields(shop):
     def level(inner):
-        return {"type": "object", "properties": {"n": {"type": "integer"}} | {key: inner for key in "abcdefgh"}}
+        return {"type": "object", "properties": {"n": {"type": "integer"}} | dict.fromkeys("abcdefgh", inner)}
 
     definitions = {f"d{depth}": level({"$ref": f"#/$defs/d{depth + 1}"}) for depth in range(20)}
     fields = triggers(shop(definitions=definitions | {"d20": {}}, top={"$ref": "#/$defs/d0"}))["a_b"]["fields"]

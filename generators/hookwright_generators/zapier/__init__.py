@@ -47,6 +47,7 @@ def generate(contract: Contract, options: Options) -> Output:
         "name": contract.name,
         "profile": profile,
         "api": api,
+        "cli_version": CLI_VERSION,
         "max_age": profile.timestamp and profile.timestamp.max_age,
         "allowance": ALLOWANCE,
         "inputs": {"http_" + re.sub(r"[^a-z0-9]", "_", name.lower()): name for name in _headers(contract)},
@@ -109,8 +110,8 @@ def _package(contract: Contract) -> dict[str, Any]:
         "main": "index.js",
         "scripts": {"test": "node --test"},
         "engines": {"node": ">=22"},
+        # Not the command line too: `build` copies node_modules all at once, and would run out of open files.
         "dependencies": {"zapier-platform-core": CORE_VERSION},
-        "devDependencies": {"zapier-platform-cli": CLI_VERSION},
     }
 
 

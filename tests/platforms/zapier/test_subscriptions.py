@@ -102,7 +102,7 @@ def test_the_address_is_asked_for_only_where_the_profile_has_none(tmp_path, name
 
 def test_a_static_connection_tests_the_form_of_its_secret(tmp_path):
     with Zapier(tmp_path, load_contract(profile="svix")) as zapier:
-        for secret in (SECRET, "0000"):  # the README's stand-in
+        for secret in (SECRET, "9f" * 16):  # the README's stand-in
             assert zapier.call("authentication.test", authData={"secret": secret}) == {}
         with pytest.raises(Thrown, match="must be base64"):
             zapier.call("authentication.test", authData={"secret": "whsec_!"})

@@ -121,8 +121,6 @@ def test_build_from_a_fresh_install(tmp_path, name):
     with Zapier(tmp_path, load_contract(name)) as zapier:
         (zapier.folder / "node_modules").unlink()
         zapier.env |= {"npm_config_prefer_offline": "true", "npm_config_audit": "false", "npm_config_fund": "false"}
-        # The command line is installed already, and is slow to install again.
-        zapier.run("npm", "pkg", "delete", "devDependencies")
         zapier.run("npm", "install")
         # What `register` does to .zapierapprc must leave the files that the build would miss.
         api = json.dumps(str(zapier.packages / "zapier-platform-cli/src/utils/api"))
@@ -137,6 +135,7 @@ def test_build_from_a_fresh_install(tmp_path, name):
 
 
 def test_the_pinned_versions_are_the_tested_ones(nameocean):
-    package = json.loads(nameocean.output.files["package.json"])
-    for name, version in (package["dependencies"] | package["devDependencies"]).items():
+    files = nameocean.output.files
+    [cli] = re.findall(r"--global (\S+)@(\S+)", files["README.md"])
+    for name, version in [cli, *json.loads(files["package.json"])["dependencies"].items()]:
         assert json.loads((nameocean.packages / name / "package.json").read_text())["version"] == version
