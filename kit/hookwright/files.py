@@ -41,12 +41,27 @@ def _refuse_constant(name: str) -> None:
 _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
+def _cause(error: json.JSONDecodeError) -> str:
+    """The parser's reason, or a plainer one for the usual slips."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
+    if not before and not rest:
+        return "it is empty"
+    if error.msg.startswith(("Expecting", "Extra")):
+        if rest.startswith(("//", "/*", "#")):
+            return "JSON has no comments"
+        if rest == "```":
+            return "remove the Markdown fence"
+        if before.endswith(",") and rest.startswith(("}", "]")):
+            return "remove the comma before this bracket"
+    return error.msg
+
+
 def parse_json(text: str, source: object, first_line: int = 1) -> Any:
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         place = f"{source}:{first_line + error.lineno - 1}:{error.colno}"
-        raise HookwrightError(f"{place}: not valid JSON: {error.msg}.") from None
+        raise HookwrightError(f"{place}: not valid JSON: {_cause(error)}.") from None
     except RecursionError:
         raise HookwrightError(f"{source}:{first_line}: nested too deeply to read.") from None
     except ValueError as error:

@@ -15,23 +15,26 @@ from hookwright.contract.profile import EventFields
 from hookwright.errors import ContractError, HookwrightError
 from hookwright.signing import Signer
 
+_OPEN_LENGTH = 64  # aimed at where a pattern leaves the length open
 _PREFIXED_HEX = re.compile(r"\^?([\w-]*)\[(?:0-9a-f|a-f0-9)\]\{(\d+)\}\$?")
 
 
 @cache
 def _maker(pattern: str) -> Callable[[], str]:
     """A source of unguessable strings that fit a pattern."""
-    if match := _PREFIXED_HEX.fullmatch(pattern):  # the usual shape, at a fiftieth of rstr's cost
+    if match := _PREFIXED_HEX.fullmatch(pattern):  # the usual shape, made far quicker
         prefix, size = match[1], int(match[2])
         return lambda: prefix + os.urandom(size // 2 + 1).hex()[:size]
-    from rstr.xeger import Xeger
+    from hookwright.contract.patterns import from_pattern
 
-    strings = Xeger(random.SystemRandom())
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ContractError(f"the profile's pattern {pattern!r} is not a regular expression: {error}.") from None
-    return lambda: str(strings.xeger(pattern))
+    source = random.SystemRandom()
+
+    def make() -> str:
+        if not (text := from_pattern(pattern, _OPEN_LENGTH, source, exact=True)):
+            raise ContractError(f"no text can be made from the profile's pattern {pattern!r}. Mend it.")
+        return text
+
+    return make
 
 
 def new_event_id(fields: EventFields) -> str:

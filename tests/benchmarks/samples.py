@@ -101,6 +101,8 @@ def many_events(folder, count):
 
 def main():
     os.environ["PATH"] = f"{node().parent}{os.pathsep}{os.environ['PATH']}"
+    # An installed package has its bytecode, so ours may keep it between rounds.
+    os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(PEERS / "bytecode")}
     install_peers()
     print("| Schema | Tool | Valid, formats on | KB made | CPU s | Time against ours |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as name:

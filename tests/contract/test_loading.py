@@ -260,6 +260,10 @@ def test_a_folders_events(load, kind):
     assert names(load(files)) == events
 
 
+def test_a_versions_definition_is_named_by_its_folder(load):
+    assert set(load(FOLDERS["versions"][0]).definitions) == {"paid_v1", "paid_2.0", "sent_schema"}
+
+
 def test_a_bundled_schema_keeps_its_id_and_refers_to_the_file(load):
     schemas = {"A": {"$id": "https://example.com/a", **obj(n=component("N"))}, "N": NUMBER}
     contract = load({"s.json": api(schemas=schemas, a=hook(component("A")))})

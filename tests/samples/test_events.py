@@ -30,7 +30,7 @@ def record(**properties):
 def assert_all_valid(contract):
     for one in contract.events:
         if one.name in UNSATISFIABLE:
-            with pytest.raises(NoSample, match="the field is required, and `additionalProperties`"):
+            with pytest.raises(NoSample, match="the field is required, but `additionalProperties"):
                 sample(contract, one.name)
             continue
         for variant in ("typical", "minimal", "full"):

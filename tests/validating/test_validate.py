@@ -1,10 +1,13 @@
 import json
+import os
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from hookwright.recording import Recorded
+from tests.support import HOOKWRIGHT
 
 GOOD = {"type": "order.paid", "data": {"n": [1], "at": "2026-01-31T09:30:00Z"}}
 BAD = {"type": "order.paid", "data": {"n": [1, "<2>"]}}
@@ -29,6 +32,27 @@ def test_a_fault_has_its_line_pointer_expected_and_found(validate, encoding):
         'bad.json:6: /data/n/1: expected integer, found string "<2>" [order.paid]',
         "2 payloads: 1 valid, 1 invalid.",
     ]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_any_line_ending_parts_payloads(validate, end):
+    result = validate("-", input=(json.dumps(GOOD) + end + json.dumps(BAD) + end).encode())
+    assert result.output.startswith("<stdin>:2: /data/n/1")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [('{"a": 1,\n}', "comma"), ("// note\n[\n]", "no comments"), ("```json\n[\n]", "Markdown")]
+)
+def test_a_usual_slip_is_named(validate, text, cause):
+    assert cause in validate("-", input=text).output
+
+
+def test_a_report_survives_an_output_that_lacks_its_characters(validate):
+    payload = json.dumps({"type": "order.paid", "data": {"n": ["中"]}}).encode()
+    command, env = [*HOOKWRIGHT, "validate"], os.environ | {"PYTHONIOENCODING": "cp1252"}
+    result = subprocess.run(command, input=payload, env=env, capture_output=True, check=False)
+    assert (result.returncode, result.stderr) == (1, b"")
+    assert rb'found string "\u4e2d"' in result.stdout
 
 
 def test_a_bad_line_hides_no_other(validate):

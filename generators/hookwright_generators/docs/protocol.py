@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from random import Random
 
 from hookwright.contract import ANY_TYPE, Contract, Location
+from hookwright.contract.patterns import from_pattern
 from hookwright.outgoing import encode, request_headers, stamp
 from hookwright.samples import NoSample, default_name, sample
 from hookwright.samples.events import bare_payload
-from hookwright.samples.patterns import from_pattern
 from hookwright.signing import Signer
 from hookwright.text import counted
 from hookwright_generators.docs.markdown import cell_code, code

@@ -1,5 +1,6 @@
 """The `hookwright` command. A command's module is imported only when that command runs."""
 
+import io
 import sys
 from importlib import import_module
 from typing import Any
@@ -67,6 +68,8 @@ class Commands(click.Group):
                 formatter.write_dl([(name.ljust(9), summary) for name, (_, summary) in section.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a character that a report quotes
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except HookwrightError as error:

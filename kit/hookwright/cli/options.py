@@ -1,6 +1,7 @@
 """Options that mean the same in every command."""
 
 import functools
+import gc
 import os
 import re
 import sys
@@ -56,7 +57,12 @@ def open_contract(schema: str | None, profile: str | None) -> "Contract":
             f"there is no {DEFAULT_SCHEMA} here. Name a schema with -s, a vendor with --profile, "
             "or write one with `hookwright init`."
         )
-    return load_contract(schema, profile)
+    gc.disable()  # loading makes many objects that stay, and no garbage
+    try:
+        return load_contract(schema, profile)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def with_contract(command: Callable[..., None]) -> Callable[..., None]:

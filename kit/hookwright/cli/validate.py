@@ -1,6 +1,5 @@
 """`hookwright validate`."""
 
-import gc
 import sys
 import time
 from collections.abc import Iterator
@@ -47,7 +46,6 @@ def validate(
     """
     if not paths and sys.stdin.isatty():
         raise click.UsageError("name the files to check, or pipe payloads in.")
-    gc.disable()  # loading makes many objects and no garbage
     try:
         contract = open_contract(schema, profile)
     except AmbiguousEvents as doubt:
@@ -55,9 +53,6 @@ def validate(
             raise
         click.echo(f"Note: {doubt} Until then, payloads are judged by the whole schema.", err=True)
         contract = doubt.contract
-    finally:
-        gc.freeze()
-        gc.enable()
     if not contract.events:
         raise ContractError("a profile alone does not describe payloads. Name a schema with -s.")
     if event and not allow_unknown and not contract.knows(event):

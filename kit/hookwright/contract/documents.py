@@ -1,6 +1,7 @@
 """Reading schema documents, in JSON or YAML, from disk."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from hookwright.files import read_json, read_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
 SUFFIXES = (".json", *YAML_SUFFIXES)
+# Names of files and folders that say nothing of what is in them.
+NO_NAME = re.compile(r"v?[0-9]+([._-][0-9]+)*|(json)?schemas?|index")
 
 
 def read_document(path: Path) -> Any:

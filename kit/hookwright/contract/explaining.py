@@ -64,7 +64,9 @@ class Explainer:
         # Once a value has the wrong type, whatever else is said of it is noise.
         mistyped = {miss.steps: miss for miss in misses if miss.keyword == "type"}
         flawed = {
-            miss.steps[:n] for miss in misses if miss.keyword != "unevaluated" for n in range(len(miss.steps) + 1)
+            miss.steps[:n]
+            for miss in misses
+            for n in range(len(miss.steps) + (-1 if miss.keyword == "unevaluated" else 1))
         }
         return list(
             dict.fromkeys(

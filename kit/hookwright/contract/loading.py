@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hookwright.contract import openapi, shipped
 from hookwright.contract.discovery import Discovery, Entry
-from hookwright.contract.documents import files_under, read_document, stem
+from hookwright.contract.documents import NO_NAME, files_under, read_document, stem
 from hookwright.contract.inference import Ambiguous, is_dotted
 from hookwright.contract.model import ANY_TYPE, Contract, Event
 from hookwright.contract.normalising import Normaliser
@@ -24,7 +24,6 @@ from hookwright.text import printable, suggestion
 
 _SHAPES = frozenset({"properties", "oneOf", "anyOf", "allOf", "$ref", "if"})
 _GENERIC_NAMES = ("schema", "schemas", "openapi", "index")
-_NO_NAME = re.compile(r"v?[0-9]+([._-][0-9]+)*|(json)?schemas?|index")
 _SHARED_FOLDER = re.compile(r"(.*/)?_?(common|shared|defs|definitions|components|partials)/.*")
 _STAND_IN_SIGNATURE = {"signs": "{body}", "encoding": "hex", "at": {"header": "Signature"}}
 
@@ -186,7 +185,7 @@ def _read_folder(folder: Path) -> _Source:
 def _file_label(path: Path) -> str:
     """What a file's place says of its event: `order/paid/v2.json` and `order/paid/schema.json` are `order/paid`."""
     parts = [*path.parts[:-1], stem(path.name)]
-    return "/".join([part for part in parts if not _NO_NAME.fullmatch(part)] or parts)
+    return "/".join([part for part in parts if not NO_NAME.fullmatch(part)] or parts)
 
 
 def _is_schema(value: Any) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from hookwright.contract.documents import stem
+from hookwright.contract.documents import NO_NAME, stem
 from hookwright.contract.references import RECURSIVE_ANCHOR, Dialect, Library, Place, Resource
 from hookwright.contract.regex import strict
 from hookwright.contract.soundness import check_cycles, check_keywords
@@ -111,7 +111,9 @@ class Normaliser:
         else:
             steps = [step for step in steps if step not in _FILLER]
         choices = [steps] if steps else []
-        for words in (*choices, file[-1:] + steps, file + steps):
+        if not NO_NAME.fullmatch(file[-1]) or len(file) == 1 or steps:
+            choices.append(file[-1:] + steps)
+        for words in (*choices, file + steps):
             name = re.sub(r"[^A-Za-z0-9_.-]+", "_", "_".join(words)).strip("_.") or "schema"
             if name not in self.origins:
                 return name

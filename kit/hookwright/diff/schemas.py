@@ -19,10 +19,10 @@ from hookwright.contract.merge import (
     property_schema,
     same_value,
 )
+from hookwright.contract.patterns import from_pattern
 from hookwright.contract.walk import references
 from hookwright.diff.changes import show, transition
 from hookwright.diff.forms import describe, forms_of, kind_words, kinds_of, likeness, marks_of
-from hookwright.samples.patterns import from_pattern
 
 _SCALAR = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),

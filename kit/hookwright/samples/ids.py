@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from hookwright.contract import Contract, pointer
-from hookwright.samples.patterns import from_pattern
+from hookwright.contract.patterns import from_pattern
 from hookwright.samples.plans import Plan
 from hookwright.samples.plausible import Subject
 from hookwright.samples.scalars import bounds

@@ -74,6 +74,11 @@ class Plan:
         names = self.flat.get("properties", {}) | required
         return [(name, self.member(name), name in required) for name in names]
 
+    @cached_property
+    def forbidden(self) -> str | None:
+        """A property that is required and yet not allowed."""
+        return next((name for name, member, required in self.members if required and member.schema is False), None)
+
     def member(self, name: str) -> "Plan":
         return self.plans(property_schema(self.flat, name))
 

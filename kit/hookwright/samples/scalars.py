@@ -6,8 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 from hookwright.contract.merge import Flat, parts
+from hookwright.contract.patterns import from_pattern
 from hookwright.samples import plausible
-from hookwright.samples.patterns import from_pattern
 from hookwright.samples.plausible import Subject
 
 MAX_LENGTH = 1_000_000

@@ -199,6 +199,8 @@ class Maker:
         room = most - len(flat.get("required", ()))
         if room < 0 or least > most:
             raise Stuck("its maxProperties leaves no room for what it requires")
+        if (forbidden := plan.forbidden) is not None:
+            raise Stuck("the field is required, but `additionalProperties: false` or `false` forbids it", [forbidden])
         result: dict[str, Any] = {}
         for name, member, required in plan.members:
             if required and member.plain_text and not (self.careful or self.wild):
@@ -210,8 +212,6 @@ class Maker:
                     room -= not required
                 except Stuck as error:
                     if required:
-                        if member.schema is False:
-                            error.reason = "the field is required, and `additionalProperties` or `false` forbids it"
                         raise error.under(name) from None
         is_map = "patternProperties" in flat or (not plan.members and flat.get("additionalProperties"))
         wanted = max(least, len(result) + bool((is_map or self.wild) and room > 0 and self._spare()))
@@ -248,6 +248,8 @@ class Maker:
         flat = plan.flat
         if "minProperties" in flat:
             yield from flat.get("properties", ())
+        if flat.get("additionalProperties") is False and "patternProperties" not in flat:
+            return
         sources = plan.name_sources
         for turn in range(MAX_STEPS):
             source = sources[turn % len(sources)]

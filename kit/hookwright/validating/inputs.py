@@ -62,7 +62,7 @@ def read_payloads(file: str) -> Iterator[Payload | Unreadable]:
         with nullcontext(sys.stdin.buffer) if file == STDIN else Path(file).open("rb") as raw:
             buffered = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
             # Bad bytes are let through here, so that they spoil only their own line.
-            stream = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), "surrogateescape", "\n")
+            stream = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), "surrogateescape")
             yield from _payloads(stream, name)
     except OSError as error:
         yield Unreadable(name, None, f"{name}: cannot read it: {error.strerror}.")

@@ -1,7 +1,7 @@
 """Readable strings that are likely to fit a regular expression. The caller checks each one with the real engine.
 
-rstr is not used here: its negated classes differ from one process to the next, it cannot aim at a length,
-and it cannot meet a look-ahead.
+rstr would not do: its negated classes differ from one process to the next, it cannot aim at a length, and it cannot
+meet a look-ahead. Like it, this reads patterns with Python's own parser, which has no public name.
 """
 
 import re
