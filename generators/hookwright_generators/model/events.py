@@ -34,7 +34,7 @@ def build_model(contract: Contract, patterns: Iterable[str] = (), reserved: Iter
     try:
         if len(contract.events) > 1:
             reader.claim(contract.root, ("Event",))  # an envelope that events share belongs to none of them
-        payloads = [reader.read(event.schema, _path(event)) or ANY for event in selected]
+        payloads = [reader.read_event(event.schema, _path(event)) for event in selected]
         reader.finish()
     except RecursionError:
         raise ContractError(f"{contract.title}: too many `$ref`s lead one into the next. Shorten the chain.") from None

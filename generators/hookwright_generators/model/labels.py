@@ -37,12 +37,14 @@ def branch_labels(branches: Sequence[Schema], opener: Opener) -> list[Path]:
 
 def _tags(objects: list[Flat], opener: Opener) -> dict[int, str]:
     """For each object, the constant that tells it from the others, if one member does that for them all."""
+    tags = []
     for key in objects[0]["properties"] if objects else ():
-        found = [allowed_values(opener.preview(flat["properties"].get(key, True))) for flat in objects]
+        found = [allowed_values(opener.preview(flat["properties"].get(key, True))) or [] for flat in objects]
         texts = [tag_label(key, values[0]) for values in found if values]
         if len(set(texts)) == len(objects):
-            return {id(flat): text for flat, text in zip(objects, texts, strict=True)}
-    return {}
+            tags.append((sum(map(len, found)), texts))
+    # A constant says what an object is; an enum, such as a status, may only happen to differ.
+    return dict(zip(map(id, objects), min(tags, key=lambda tag: tag[0])[1], strict=True)) if tags else {}
 
 
 def tag_label(key: str, value: object) -> str:

@@ -45,13 +45,17 @@ class TypeReader:
         self._types: dict[frozenset[Facet], Type | None] = {}
         self._records: dict[frozenset[Facet], Record] = {}
         self._unfilled: list[tuple[Record, Opened]] = []
-        self._constants: dict[tuple[str, tuple[str, ...]], Schema] = {}
+        self._event_roots: set[str] = set()
         self._nesting = 0
         self._branches = 0
 
     def claim(self, schema: Schema, path: Path) -> None:
         """Name a schema's members after `path`, whoever uses them."""
         self._opener.open(schema, path)
+
+    def read_event(self, schema: Schema, path: Path) -> Type:
+        self._event_roots.add(path[0])
+        return self.read(schema, path) or ANY
 
     def read(self, schema: Schema, path: Path) -> Type | None:
         """None where no value fits the schema."""
@@ -106,25 +110,10 @@ class TypeReader:
         if all(f.keywords.keys() == {"required"} for branch in branches for f in branch.facets):
             return self._type(rest, path)  # a rule about which members go together, not a choice of types
         types = []
-        for schema, branch, label in zip(chosen.branches, branches, labels, strict=True):
-            both = rest + branch
-            both += self._discriminated(chosen, schema, both)
-            if found := self._type(both, (*path, *label)):
+        for branch, label in zip(branches, labels, strict=True):
+            if found := self._type(rest + branch, (*path, *label)):
                 types.append(found)
         return union(types, path)
-
-    def _discriminated(self, chosen: Facet, branch: Schema, opened: Opened) -> Opened:
-        """The constant that OpenAPI's `discriminator` gives a branch which lists none itself."""
-        rule = chosen.schema.get("discriminator")
-        if not isinstance(rule, dict) or not isinstance(branch, dict) or "$ref" not in branch:
-            return Opened()
-        key, mapping, name = rule.get("propertyName"), rule.get("mapping"), branch["$ref"].rpartition("/")[2]
-        if not isinstance(key, str) or self._values(self._opener.merge(opened.facets), key):
-            return Opened()
-        targets = mapping.items() if isinstance(mapping, dict) else ()
-        values = tuple(value for value, target in targets if str(target).rpartition("/")[2] == name) or (name,)
-        constant = {"properties": {key: {"enum": list(values)}}, "required": [key]}
-        return self._opener.open(self._constants.setdefault((key, values), constant), chosen.path)
 
     def _values(self, flat: Flat, key: str) -> list[Any] | None:
         return allowed_values(self._opener.preview(flat.get("properties", {}).get(key, True)))
@@ -149,8 +138,12 @@ class TypeReader:
         return types[0] if len(types) == 1 else union(types, path)
 
     def _array(self, flat: Flat, path: Path) -> Type:
-        prefix = [self.read(item, (*path, f"Item{at}")) or ANY for at, item in enumerate(flat.get("prefixItems", ()))]
+        listed = flat.get("prefixItems", ())
         rest = self.read(flat.get("items", True), (*path, "Item"))
+        if listed and rest == ANY and flat.get("maxItems") != len(listed) and all(one == listed[0] for one in listed):
+            # Tools that infer a schema from an example write a list's items this way.
+            return ArrayOf(self.read(listed[0], (*path, "Item")) or ANY)
+        prefix = [self.read(item, (*path, f"Item{at}")) or ANY for at, item in enumerate(listed)]
         if prefix and (rest in (None, ANY) or flat.get("maxItems") == len(prefix)):
             return TupleOf(tuple(prefix))
         return ArrayOf(union([*prefix, rest or ANY], (*path, "Item")) or ANY if prefix else rest or ANY)
@@ -235,6 +228,9 @@ class TypeReader:
         facets = _object_facets(opened.facets)
         wider = [s for s in opened.sources if _is_plain(s) and frozenset() < _object_facets(s.facets) < facets]
         for source in sorted(wider, key=lambda source: -len(_object_facets(source.facets))):
+            # What one event or object adds in passing is no type of its own.
+            if not source.is_definition and (source.path == record.path or source.path[0] in self._event_roots):
+                continue
             base, _ = without_null(self.read(source.schema, source.path) or ANY)
             if isinstance(base, Record) and base is not record:
                 return base

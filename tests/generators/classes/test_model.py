@@ -71,6 +71,20 @@ def test_unions_that_are_no_choice_of_types_stay_simple(tmp_path):
     assert fields["loose"] == ANY
 
 
+def test_a_type_inside_an_envelope_leaves_no_stray_classes(tmp_path):
+    kinds = [obj(meta=obj(name={"enum": ["a", "b"]})), obj(meta=obj(name={"const": "c"}))]
+    schema = obj(["meta"], meta=obj(["name"], name=TEXT, note=TEXT)) | {"oneOf": kinds}
+    names = set(outline(build_model(contract_of(tmp_path, schema))))
+    assert names == {"EventMeta", *(f"{kind}Event{part}" for kind in "ABC" for part in ("", "Meta"))}
+
+
+def test_an_open_tuple_of_like_items_is_a_list(tmp_path):
+    like = {"type": "array", "prefixItems": [obj(a=TEXT)] * 2}
+    fields = data_fields(contract_of(tmp_path, event("odd", obj(lines=like, pair=like | {"items": False}))))
+    assert fields["lines"].item.name == "OddEventDataLinesItem"
+    assert len(fields["pair"].items) == 2
+
+
 def test_a_shared_schema_gives_each_event_its_own_constant(tmp_path):
     model = build_model(contract_of(tmp_path, obj(["type"], type={"enum": ["a.x", "a.y"]}, data=obj(n=INTEGER))))
     assert [one.record.fields[0].type.values for one in model.events] == [("a.x",), ("a.y",)]
