@@ -11,7 +11,8 @@ from pathlib import Path
 from tests.support import CORPUS, HOOKWRIGHT, PLATFORMS, node
 
 PEERS = PLATFORMS / "class-peers"
-QUIET = os.environ | {"PYTHONWARNINGS": "ignore"}
+# An installed package has its bytecode, as the peer does. An editable one needs leave to write it.
+QUIET = os.environ | {"PYTHONWARNINGS": "ignore", "PYTHONDONTWRITEBYTECODE": ""}
 # The peer's best settings: with fewer of them, it does not give back every payload.
 TUNED = (
     "--input-file-type jsonschema --no-allow-remote-refs --class-name Root --preset practical-py311-20261225 "

@@ -111,6 +111,8 @@ DATA = obj(
     owner={"anyOf": [TEXT, INTEGER, obj(["id"], id=TEXT), obj(["email"], email=TEXT), {"items": ref("Card")}]},
     either={"type": ["string", "object"], "properties": {"a": TEXT}},
     deep={"oneOf": [obj(a=obj(v={"const": 1})), obj(a=obj(v={"const": 2}))]},
+    link={"anyOf": [obj(["name"], name=TEXT), obj(["url"], url=TEXT, state={"enum": ["up", "down"]})]},
+    paper={"oneOf": [obj(state={"enum": [f"{is_}1", f"{is_}2"]}, kind={"const": is_}) for is_ in ("bill", "note")]},
     colour=ref("Colour"),
     level={"enum": [1, 2, "high", True, None, 2.5, [1]]},
     json=ref("Json"),
@@ -137,6 +139,9 @@ VALUES = [
     {"cards": {"a": {"kind": "card"}, "b": 1, "c": None}, "metrics": {"unit": "ms", "p": 1.0, "q": "x", "r": None}},
     {"count": "oops", "tags": [1, None, "a"], "rate": None, "method": 5, "node": [], "closed": "x", "never": 1},
     {"count": None, "tags": None, "method": {"kind": {}}, "owner": True, "pair": [], "maybe": {"a": {"kind": "card"}}},
+    {"nick": "cut \ud83d", "tags": ["\U0001f600", "\ufffd\ude00"], "owner": "\ud800", "later": {"a": [1.0, "\udc00"]}},
+    {"metrics": {"unit": "\\ud800\ufffd", "p": "\ud800"}, "anything": ["\ud800", None], "method": {"kind": "\ud800"}},
+    {"cards": {"a": {"kind": ""}, "b": {}}},
     {},
     None,
 ]

@@ -77,6 +77,14 @@ def test_unions_choose_the_right_class(packages):
     assert (type(unknown), unknown.kind) == (sdk.UnknownVariant, "crypto")
 
 
+def test_a_new_enum_value_does_not_change_the_class(packages):
+    data = data_of(packages["kinds"], link={"url": "a", "state": "new"}, paper={"state": "new", "kind": "note"})
+    assert [type(one).__name__ for one in (data.link, data.paper)] == [
+        "OddEventDataLinkWithUrl",
+        "OddEventDataPaperNote",
+    ]
+
+
 def test_versions_are_subclasses_of_their_event(packages):
     sdk = packages["versions"]
     chosen = [type(sdk.parse_event({"type": "paid", "version": version})) for version in (1, 2, 3)]
@@ -94,6 +102,18 @@ def test_absent_and_null_differ_and_changes_are_dumped(packages):
     assert data.to_dict() == {"tags": ["a", "b"], "later": 1, "method": {"kind": "card", "last4": "1"}}
     assert tags == ["a"]
     assert pickle.loads(pickle.dumps(data)) == copy.deepcopy(data) == data
+
+
+def test_extra_belongs_to_one_object(packages):
+    first, second = data_of(packages["kinds"]), data_of(packages["kinds"])
+    first.extra["note"] = 1
+    assert (first.to_dict(), second.to_dict(), second.extra) == ({"note": 1}, {}, {})
+
+
+def test_known_events_are_one_type(packages):
+    sdk = packages["nameocean"]
+    assert isinstance(sdk.parse_event(bytearray(b'{"type": "ssl.issued"}')), sdk.KnownEvent)
+    assert not isinstance(sdk.parse_event({"type": "new"}), sdk.KnownEvent)
 
 
 def test_constructors_check_their_arguments(packages):
@@ -145,6 +165,15 @@ def test_every_file_names_the_contract_and_its_version(target):
     contract = load_contract("nameocean")
     for text in render(target, contract).files.values():
         assert f"NameOcean, version {contract.version}" in text.partition("\n")[0]
+
+
+def test_go_joins_the_package_of_the_users_own_files(cli, tmp_path):
+    (tmp_path / "sdk").mkdir()
+    (tmp_path / "sdk/a.go").write_text("//go:build ignore\n\npackage main\n")
+    (tmp_path / "sdk/a_test.go").write_text("package hooks_test\n")
+    (tmp_path / "sdk/b.go").write_text("/*\npackage notes\n*/\n// Package hooks is ours.\npackage hooks\n")
+    assert "hooks.VerifyEvent" in cli("generate", "go", "-s", "nameocean", "--out", "sdk").output
+    assert "\npackage hooks\n" in (tmp_path / "sdk/events.go").read_text()
 
 
 def test_regenerating_removes_stale_modules_and_check_sees_drift(cli, tmp_path):
