@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from hookwright.contract import Contract
@@ -15,6 +16,7 @@ TARGETS = (*WORKFLOW_TARGETS, "python", "typescript", "go", "docs")
 class Options:
     events: tuple[str, ...] = ()  # names or patterns; none means all
     forward: str | None = None
+    folder: Path | None = None  # where the files will go, if that is known
 
     def __post_init__(self) -> None:
         if self.forward is not None and not _is_web_address(self.forward):

@@ -1,8 +1,10 @@
 """`generate go`: a package of structs that needs only the standard library."""
 
 import re
+from pathlib import Path
 
 from hookwright.contract import Contract, pointer
+from hookwright.files import read_text
 from hookwright_generators import Options, Output
 from hookwright_generators.go.structs import Declarations, inert, literal
 from hookwright_generators.model import build_model
@@ -13,6 +15,8 @@ RESERVED = (
     *("Event", "EventNames", "ParseEvent", "UnknownEvent", "Verify", "VerifyAt", "VerifyEvent"),
     *("ErrMalformed", "ErrMissing", "ErrSecret", "ErrStale", "ErrUnverified", "ErrWrong"),
 )
+FILES = ("events.go", "parse.go", "decode.go", "json.go", "verify.go")
+PACKAGE_CLAUSE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+package\s+(\w+)", re.DOTALL)
 KEYWORDS = re.compile(
     "break|case|chan|const|continue|default|defer|else|fallthrough|for|func|go|goto|if|import|interface|map|package"
     "|range|return|select|struct|switch|type|var|main|init|documentation"
@@ -21,8 +25,7 @@ KEYWORDS = re.compile(
 
 def generate(contract: Contract, options: Options) -> Output:
     model = build_model(contract, options.events, RESERVED)
-    package = re.sub(r"^[0-9]+", "", re.sub(r"[^a-z0-9]", "", contract.name.lower()))
-    package = package if package and not KEYWORDS.fullmatch(package) else "webhooks"
+    package = _users_package(options.folder) or _package_for(contract)
     templates = environment(__file__)
     templates.filters |= {"literal": literal, "steps": pointer.split}
     values = {
@@ -34,7 +37,22 @@ def generate(contract: Contract, options: Options) -> Output:
         "events": model.events,
         "declarations": Declarations(model, RESERVED),
     }
-    names = ["events.go", "parse.go", "json.go", *["verify.go"] * bool(contract.profile)]
+    names = [name for name in FILES if contract.profile or name != "verify.go"]
     files = {name: templates.get_template(f"{name}.j2").render(values) for name in names}
     entry = "VerifyEvent(body, request.Header, secret)" if contract.profile else 'ParseEvent(body, "")'
     return Output(files, f"Keep the folder inside your Go module, import it, and call {package}.{entry}.")
+
+
+def _package_for(contract: Contract) -> str:
+    name = re.sub(r"^[0-9]+", "", re.sub(r"[^a-z0-9]", "", contract.name.lower()))
+    return name if name and not KEYWORDS.fullmatch(name) else "webhooks"
+
+
+def _users_package(folder: Path | None) -> str | None:
+    """A folder holds one package, so ours is that of the user's own files there."""
+    for path in sorted(folder.glob("[!._]*.go")) if folder else ():
+        if path.name not in FILES and not path.name.endswith("_test.go") and path.is_file():
+            source = read_text(path)
+            if (clause := PACKAGE_CLAUSE.match(source)) and "//go:build ignore" not in clause[0]:
+                return clause[1]
+    return None

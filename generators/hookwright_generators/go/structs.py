@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from hookwright.contract import ANY_TYPE
 from hookwright_generators.model import (
     NULL,
     Alias,
@@ -89,9 +90,11 @@ class Declarations:
     def _struct(self, record: Record) -> Block:
         event = self._events.get(record)
         name = event.name if event else None
+        summary = "" if name in (None, ANY_TYPE) else f"{record.name} is the {name} event."
+        above = comment(f"{summary}\n{record.description}")
         if event and event.value:
             row = ("Value", self._spell(event.value), '`whole:"true"`')
-            return Block(record.name, comment(record.description), _aligned([([], row)]) + "\n\tobject", event=name)
+            return Block(record.name, above, _aligned([([], row)]) + "\n\tobject", event=name)
         namespace = Namespace(TAKEN)
         wanted = {member.key: capitalised(pascal(member.key, INITIALISMS), "N") for member in record.fields}
         # The plainest spelling of a name keeps it: id before _id.
@@ -106,7 +109,7 @@ class Declarations:
         ]
         extra = self._spell(record.extra) if record.extra else "any"
         last = f'\tExtra map[string]{extra} `json:"-"` // members that the schema does not name\n\tobject'
-        return Block(record.name, comment(record.description), f"{_aligned(rows)}\n\n{last}".lstrip("\n"), event=name)
+        return Block(record.name, above, f"{_aligned(rows)}\n\n{last}".lstrip("\n"), event=name)
 
     def _field(self, record: Record, member: Field) -> str:
         loops = member.required and isinstance(member.type, Record) and _contains(member.type, record)

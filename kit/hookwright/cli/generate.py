@@ -32,7 +32,7 @@ def generate(
     """
     if forward and target not in WORKFLOW_TARGETS:
         raise click.UsageError(f"--forward is for {', '.join(WORKFLOW_TARGETS)}.")
-    output = render(target, contract, Options(events, forward))
+    output = render(target, contract, Options(events, forward, out))
     if check:
         if differences := drift(out, target, output.files):
             click.echo("\n".join([*differences, "Run the same command without --check to bring them up to date."]))

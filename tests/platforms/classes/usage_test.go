@@ -43,6 +43,13 @@ func TestUnionsChooseTheRightMember(t *testing.T) {
 	}
 }
 
+func TestANewEnumValueDoesNotChangeTheMember(t *testing.T) {
+	data := parse(`{"link":{"url":"a","state":"new"},"paper":{"state":"new","kind":"note"}}`)
+	if data.Link.WithUrl == nil || data.Paper.Note == nil {
+		t.Errorf("%+v %+v", data.Link, data.Paper)
+	}
+}
+
 func TestChangesAreWritten(t *testing.T) {
 	data := parse(`{"count":"oops","nick":null,"rate":1}`)
 	nick := "new"
@@ -50,6 +57,20 @@ func TestChangesAreWritten(t *testing.T) {
 	data.SetNull("method")
 	if dump := string(must(json.Marshal(data))); dump != `{"count":3,"method":null,"nick":"new","tags":["a"]}` {
 		t.Error(dump)
+	}
+}
+
+func TestConstantsNeedNotBeSetByHand(t *testing.T) {
+	event := versions.PaidEventVersion2{}
+	if dump := string(must(json.Marshal(event))); dump != `{"data":{},"type":"paid"}` {
+		t.Error(dump)
+	}
+}
+
+func TestHalfASurrogatePairReadsAsValidText(t *testing.T) {
+	data := parse(`{"nick":"a\ud83d","later":["\ud83d"]}`)
+	if *data.Nick != "a\ufffd" || data.Extra["later"].([]any)[0] != "\ufffd" {
+		t.Errorf("%+v", data)
 	}
 }
 
