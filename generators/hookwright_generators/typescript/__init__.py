@@ -11,7 +11,7 @@ from hookwright_generators.model.source import comment_lines, lookup, origin
 from hookwright_generators.model.types import union
 from hookwright_generators.templates import environment
 
-RESERVED = ("EventName", "EventPayloads", "KnownEvent", "UnknownEvent", "WebhookEvent", "EVENT_NAMES")
+RESERVED = ("EventName", "EventPayloads", "KnownEvent", "RawBody", "UnknownEvent", "WebhookEvent", "EVENT_NAMES")
 RESERVED_FOR_SIGNING = ("RequestHeaders", "VerificationError", "VerifyOptions")
 SCALARS = {"any": "unknown", "integer": "number"}
 

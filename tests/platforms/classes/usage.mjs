@@ -11,6 +11,8 @@ await assert.rejects(sdk.verifyEvent(body, headers, "other"), sdk.VerificationEr
 await assert.rejects(sdk.verifyEvent(JSON.parse(body), headers, "secret"), /raw bytes/);
 const event = await sdk.verifyEvent(body, headers, "secret");
 assert.equal(event.name, "dns.record.created");
+const fetched = await new Response(body).arrayBuffer();
+assert.deepEqual(await sdk.verifyEvent(fetched, headers, "secret"), event);
 
 const record = event.payload.data.record;
 assert.equal(sdk.exactInteger(record, "id"), 9007199254740993n);
