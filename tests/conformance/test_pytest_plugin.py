@@ -80,6 +80,13 @@ def test_it(check_receiver):
     result.stdout.fnmatch_lines(["fail control.accepted*"])
 
 
+def test_a_misspelt_option_is_named_without_the_secret(run):
+    source = "def test_it(check_receiver, webhook_secret): check_receiver(lambda environ, start: [], setle=1)"
+    result = run(source, "-k", "accepted")
+    result.stdout.fnmatch_lines(["*no option 'setle'. Did you mean 'settle'?"])
+    result.stdout.no_fnmatch_line("*whsec_*")
+
+
 def test_sender_checks_are_items_and_strict_fails_what_was_not_seen(run):
     source = """
 import requests

@@ -14,6 +14,7 @@ from tests.support import code_blocks, free_port
 HOOKS, FLASK, FASTAPI, DJANGO = code_blocks("docs/receiver.md", "python")
 DJANGO_SETTINGS = "SECRET_KEY = 'x'\nALLOWED_HOSTS = ['*']\nROOT_URLCONF = 'app'\n"
 DJANGO_SETTINGS += "MIDDLEWARE = ['django.middleware.csrf.CsrfViewMiddleware']\n"
+SERVER_CHECKS = "body,header,limit,signature.malformed,signature.bypass,duplicate.race,*.in_flight,failure.retry"
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,7 @@ DJANGO_SETTINGS += "MIDDLEWARE = ['django.middleware.csrf.CsrfViewMiddleware']\n
     ],
     ids=["asgi", "flask", "fastapi", "django"],
 )
-def test_each_mounting_passes_every_check(cli, code, command):
+def test_each_mounting_passes_the_checks_that_a_server_can_break(cli, code, command):
     port, sink = free_port(), f"127.0.0.1:{free_port()}"
     action = f"from hookwright.listener import forwarder\nreceiver.on('*')(forwarder('http://{sink}/'))\n"
     Path("hooks.py").write_text(HOOKS + action)
@@ -41,10 +42,10 @@ def test_each_mounting_passes_every_check(cli, code, command):
         )
     try:
         url = f"http://127.0.0.1:{port}/webhook"
-        options = ("--sink", sink, "--wait-ready", 60, "--strict", "--json", "report.json")
+        options = ("--sink", sink, "--wait-ready", 60, "--only", SERVER_CHECKS, "--strict", "--json", "report.json")
         result = cli("check", "receiver", url, "-s", "nameocean", *options, secret=SECRET)
     finally:
         server.kill()
         server.wait()
     assert result.exit_code == 0, result.output
-    assert sum(check["status"] == "pass" for check in json.loads(Path("report.json").read_text())["checks"]) > 20
+    assert sum(check["status"] == "pass" for check in json.loads(Path("report.json").read_text())["checks"]) > 12

@@ -1,9 +1,10 @@
 """What the pytest plugin's fixtures hand to a test."""
 
 import contextlib
+import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from hookwright.errors import HookwrightError
 from hookwright.outgoing import encode, request_headers
 from hookwright.samples.events import fresh_message
 from hookwright.signing import Signer
-from hookwright.text import printable
+from hookwright.text import printable, suggestion
 
 _RUNS = pytest.StashKey[dict[object, Report | HookwrightError]]()
 
@@ -84,6 +85,14 @@ class SignedRequests:
         body = encode(message.payload)
         headers = request_headers(signer, body, event_id=message.id, name=message.name, now=now)
         return SignedRequest(body, headers, message.payload, message.id)
+
+
+def _require_options(function: Callable[..., object], options: Iterable[str]) -> None:
+    """Python's own TypeError would come with a traceback, and so with the secret."""
+    known = inspect.signature(function).parameters
+    for name in options:
+        if name not in known:
+            raise HookwrightError(f"there is no option {name!r}.{suggestion(name, known)}")
 
 
 class _Item:
@@ -150,6 +159,7 @@ class ReceiverItem(_Item):
         """`observer` says how many times an event id took effect. `options` go to `ReceiverSuite`."""
 
         def run(ids: list[str], strict: bool) -> Report:
+            _require_options(receiver.ReceiverSuite, options)
             with contextlib.ExitStack() as stack:
                 url = target if isinstance(target, str) else f"{stack.enter_context(serve(target))}/{path.lstrip('/')}"
                 suite = receiver.ReceiverSuite(self._contract, url, self._secret, observer=observer, **options)
@@ -167,6 +177,7 @@ class SenderItem(_Item):
         """`trigger` makes the sender emit one event. `options`, such as `wait`, go to `check_sender`."""
 
         def run(ids: list[str], strict: bool) -> Report:
+            _require_options(sender.check_sender, options)
             secrets = [self._secret]
             return sender.check_sender(
                 self._contract, trigger, secrets=secrets, only=ids, strict=strict, known=known, **options

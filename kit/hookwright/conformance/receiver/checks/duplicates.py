@@ -49,6 +49,19 @@ def once(session: Session, what: str, *sents: Sent, twice: str = "fail") -> Verd
     return verdict("pass", f"{what} took effect once.", *evidence)
 
 
+def unless_retries_repeat(session: Session, found: Verdict) -> Steps:
+    """A repeat after some disturbance is that disturbance's fault only if a plain retry is suppressed."""
+    if found.status != "fail":
+        return found
+    first = session.deliver_first(session.events.new())
+    yield Wait.EFFECTS
+    again = session.deliver(first.request.message, "a plain retry")
+    yield Wait.END
+    if session.effects.count(first.request.event_id) > 1:
+        raise NotSeen("A plain retry takes effect again too; see duplicate.retry.", again, first)
+    return found
+
+
 def each_acts(session: Session, sents: list[Sent]) -> Verdict:
     verdicts = []
     for sent in sents:
@@ -284,7 +297,8 @@ def forged(session: Session) -> Steps:
     session.effects.require()
     again = session.deliver(message, "a retry after a forgery with its id")
     yield Wait.END
-    return once(session, "An event, a forgery with its id and a retry", first, forgery, again)
+    found = once(session, "An event, a forgery with its id and a retry", first, forgery, again)
+    return (yield from unless_retries_repeat(session, found))
 
 
 @scenario(

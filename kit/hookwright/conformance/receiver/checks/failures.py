@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from hookwright.conformance.receiver.checks.duplicates import once, require_ids
+from hookwright.conformance.receiver.checks.duplicates import once, require_ids, unless_retries_repeat
 from hookwright.conformance.receiver.checks.races import while_held
 from hookwright.conformance.receiver.judging import told, worst
 from hookwright.conformance.receiver.model import NotApplicable, NotSeen, Sent, Steps, Verdict, Wait, scenario, verdict
@@ -136,7 +136,8 @@ def isolated(session: Session) -> Steps:
     _fail_action(session, "error")
     again = session.deliver(first.request.message, "a duplicate after another event failed")
     yield Wait.END
-    return once(session, "An event that came again after another had failed", first, again)
+    found = once(session, "An event that came again after another had failed", first, again)
+    return (yield from unless_retries_repeat(session, found))
 
 
 @scenario(
