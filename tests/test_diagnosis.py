@@ -90,3 +90,9 @@ def test_invents_no_cause(headers):
 def test_no_message_holds_the_secret():
     [cause] = diagnose(STRIPE, [SECRET], BODY, stripe(key=SECRET[6:].encode()), NOW)
     assert SECRET[6:] not in cause.message
+
+
+def test_utf_8_that_was_read_as_latin_1_is_named_so():
+    profile, body = load_profile("github"), '{"name": "Zoë"}'.encode()
+    [cause] = diagnose(profile, ["secret"], body.decode("latin-1").encode(), Signer(profile, "secret").sign(body))
+    assert "UTF-8 was signed, then read as Latin-1" in cause.message

@@ -195,6 +195,11 @@ def _recodings(body: bytes) -> Iterator[tuple[bytes, Cause]]:
     names = {"utf-8": "UTF-8", "utf-8-sig": "UTF-8 with a BOM", "latin-1": "Latin-1", "cp1252": "Windows-1252"}
     names |= {"utf-16": "UTF-16", "utf-16-le": "UTF-16", "ascii": "ASCII"}
     here = json.detect_encoding(body)
+    for wrong in ("latin-1", "cp1252"):
+        with suppress(UnicodeError):
+            original = body.decode().encode(wrong).decode()
+            message = f"The text encoding changed: UTF-8 was signed, then read as {names[wrong]} and encoded again."
+            yield original.encode(), Cause("text-encoding", message)
     for read, signed in [(here, other) for other in names] + [("cp1252", "utf-8"), ("latin-1", "utf-8")]:
         with suppress(UnicodeError):
             message = f"The text encoding changed: {names[signed]} was signed, and this is {names.get(read, read)}."
