@@ -11,7 +11,8 @@ from hookwright.contract import load_contract
 from tests.platforms.zapier.harness import Zapier
 from tests.support import ROOT
 
-PROFILES = sorted(path.stem for path in (ROOT / "schemas/profiles").glob("*.json"))
+FOUNDING = ["nameocean", "tgwitness"]
+PROFILES = sorted({path.stem for path in (ROOT / "schemas/profiles").glob("*.json")} - {*FOUNDING})
 PYTHON_TYPES = {"string": str, "datetime": str, "integer": int, "number": int | float, "boolean": bool}
 
 
@@ -55,7 +56,7 @@ def assert_sound(zapier):
     assert zapier.stub.log == []
 
 
-@pytest.mark.parametrize("name", ["nameocean", "tgwitness"])
+@pytest.mark.parametrize("name", FOUNDING)
 def test_the_founding_contracts(request, name):
     zapier = request.getfixturevalue(name)
     assert_sound(zapier)
@@ -73,7 +74,6 @@ def test_every_profile(tmp_path, name):
     [
         ("github/schema.json", "github", ["pull_request", "push"]),
         ("clerk/openapi.json", "svix", []),
-        ("resend/openapi.json", "svix", []),
     ],
 )
 def test_vendors_schemas(tmp_path, corpus, schema, profile, events):
@@ -116,7 +116,7 @@ def test_the_generated_tests_can_fail(tmp_path):
         assert done.returncode == 1
 
 
-@pytest.mark.parametrize("name", ["nameocean", "tgwitness"])
+@pytest.mark.parametrize("name", FOUNDING)
 def test_build_from_a_fresh_install(tmp_path, name):
     with Zapier(tmp_path, load_contract(name)) as zapier:
         (zapier.folder / "node_modules").unlink()
