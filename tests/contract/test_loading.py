@@ -90,7 +90,12 @@ KINDS = {
     "named": ({"oneOf": [{**obj(**{t: TEXT}), "x-webhook-event": t} for t in "ab"]}, "a b", ""),
     "other key": (api(first=hook(obj(type="a")), second=hook(obj(type="b"))), "a b", "body /type"),
     "key only": (api(a=hook(obj(type=TEXT)), b=hook(obj(type=TEXT))), "a b", "body /type"),
-    "example": (api(First=hook(obj(type=TEXT), example={"type": "a"})), "a", "body /type"),
+    "example": (api(First=hook(obj(type=TEXT), example={"type": "a"})), "a *", "body /type"),
+    "example of several": (
+        api(X=hook(obj(type={"enum": ["a", "b"]}), example={"type": "a"}), c=hook(obj(type={"enum": ["c", "d"]}))),
+        "a b c d",
+        "body /type",
+    ),
     "header": (api(x=hook(obj(n=NUMBER), header("a/b")), y=hook(obj(), header("c"))), "a/b c", "header X-Topic"),
     "shared enum": (api(**{t: hook(obj(type={"enum": ["a", "b", "c"]})) for t in "ab"}), "a b", "body /type"),
     "wordy keys": (

@@ -78,24 +78,27 @@ class Discovery:
         # An example may be a careless copy of another's, so examples name events only where keys mostly do not.
         keys_are_types = 2 * sum(label == value for label, value in shown) >= len(shown)
         claimed = {entry.label for entry in entries if entry.declared}
-        typed = any(entry.declared or self.tags.named(entry.schema, path) for entry in entries)
-        unsure = []
+        listings = Counter(value for entry in entries for value in self.tags.named(entry.schema, path))
+        typed = bool(claimed or listings)
+        unsure = []  # webhooks that take any type, and whose names are only a guess
         for entry in entries:
             values: list[Value] = list(named := self.tags.named(entry.schema, path))
             if entry.declared and entry.label:
-                alike = _alike(values, entry.label)
                 examples = [] if keys_are_types else [v for v in _shown(entry, path) if not named or v in named]
+                own = [entry.label] if entry.label in named else _alike(values, entry.label) or [*examples]
                 unclaimed = [value for value in values if value not in claimed]
-                own = [entry.label] if entry.label in named else alike or examples
-                values = list(own or unclaimed or values)
-                is_lone_key = len(entries) == 1 and not self._note(entry.schema, EVENT_NAME)
-                if not values and is_lone_key and "." not in entry.label:
-                    yield ANY_TYPE, entry  # the one webhook for everything, under a key such as "newEvent"
-                    continue
-                is_guess = not values and not self._note(entry.schema, EVENT_NAME) and not (shown and keys_are_types)
-                if is_guess and _PROSE_KEY.fullmatch(entry.label):
-                    unsure.append(entry)
-                values = values or [entry.label]
+                # Of a list that webhooks share, each takes its own. What no other lists would be lost if left out.
+                own += [value for value in unclaimed if listings[value] == 1 and value not in own] if own else []
+                values = own or unclaimed or values
+                if not named and not self._note(entry.schema, EVENT_NAME):
+                    if len(entries) == 1 and "." not in entry.label:  # one webhook for everything
+                        unsure.append(entry)
+                    elif not values:
+                        values = [entry.label]
+                        if _PROSE_KEY.fullmatch(entry.label) and not (shown and keys_are_types):
+                            unsure.append(entry._replace(description="", examples=()))
+                elif not values:
+                    values = [entry.label]
             for value in values:
                 yield str(value), entry._replace(schema=self.tags.narrow(entry.schema, path, value))
             rest = [] if entry.declared else [b for b in self._branches(entry) if not self.tags.named(b.schema, path)]
@@ -104,7 +107,7 @@ class Discovery:
                     yield branch.label, branch._replace(schema=self.tags.narrow(branch.schema, path, branch.label))
                 elif len(entries) == 1 or (not typed and self._inference.mentions(branch.schema, path)):
                     yield ANY_TYPE, branch
-        yield from ((ANY_TYPE, entry._replace(description="", examples=())) for entry in unsure)
+        yield from ((ANY_TYPE, entry) for entry in unsure)
 
     def _with_field_examples(self, entries: Sequence[Entry], path: Path) -> Sequence[Entry]:
         """Where webhooks have no whole examples, those of the type's own field stand in, if each has another."""
