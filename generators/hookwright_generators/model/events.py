@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hookwright.contract import ANY_TYPE, Contract, Event, pointer
 from hookwright.errors import ContractError
+from hookwright_generators.model.families import ENVELOPE, event_path, shared_members
 from hookwright_generators.model.labels import tag_label
 from hookwright_generators.model.names import Namespace, capitalised, pascal
 from hookwright_generators.model.reading import TypeReader
@@ -33,8 +34,10 @@ def build_model(contract: Contract, patterns: Iterable[str] = (), reserved: Iter
     reader = TypeReader(contract)
     try:
         if len(contract.events) > 1:
-            reader.claim(contract.root, ("Event",))  # an envelope that events share belongs to none of them
-        payloads = [reader.read_event(event.schema, _path(event)) for event in selected]
+            reader.claim(contract.root, (ENVELOPE,))  # an envelope that events share belongs to none of them
+        for member, path in shared_members(contract.events):
+            reader.name_shared(member, path)
+        payloads = [reader.read_event(event.schema, event_path(event)) for event in selected]
         reader.finish()
     except RecursionError:
         raise ContractError(f"{contract.title}: too many `$ref`s lead one into the next. Shorten the chain.") from None
@@ -44,12 +47,8 @@ def build_model(contract: Contract, patterns: Iterable[str] = (), reserved: Iter
     return Model(events, tuple(_in_order(declarations)))
 
 
-def _path(event: Event) -> Path:
-    return ("AnyEvent" if event.name == ANY_TYPE else pascal(event.name) + "Event",)
-
-
 def _event(contract: Contract, event: Event, payload: Type) -> EventType:
-    record = Record(_path(event), event.description)
+    record = Record(event_path(event), event.description)
     forms = [form for form in alternatives(payload) if form != NULL]
     records = [form for form in forms if isinstance(form, Record)]
     if len(forms) == 1 and (forms[0] == ANY or isinstance(forms[0], MapOf)):

@@ -122,14 +122,15 @@ class Opener:
         facets = [Facet(schema, path, keywords)] if keywords else []
         facets += [Facet(schema, path, {}, tuple(schema[key])) for key in UNION_KEYWORDS if schema.get(key)]
         for key, member in schema.get("properties", {}).items():
-            self._settle(member, (*path, pascal(key)))
-        self._settle(schema.get("items"), (*path, "Item"))
-        self._settle(schema.get("additionalProperties"), (*path, "Value"))
+            self.settle(member, (*path, pascal(key)))
+        self.settle(schema.get("items"), (*path, "Item"))
+        self.settle(schema.get("additionalProperties"), (*path, "Value"))
         description = schema.get("description")
         description = description if isinstance(description, str) else ""
         return Opened(tuple(facets), (), description, schema.get("deprecated") is True)
 
-    def _settle(self, schema: Any, path: Path) -> None:
+    def settle(self, schema: Any, path: Path) -> None:
+        """Name a member, unless it has a name."""
         if isinstance(schema, dict):
             self._homes.setdefault(id(schema), path)
 

@@ -9,6 +9,7 @@ from hookwright.contract import Contract, Schema
 from hookwright.contract.merge import Flat, allowed_values, is_never, property_schema, same_value, type_of
 from hookwright.errors import ContractError
 from hookwright_generators.model.facets import Facet, Opened, Opener, Source, kinds_of
+from hookwright_generators.model.families import ENVELOPE
 from hookwright_generators.model.inheritance import drop_unsound_bases
 from hookwright_generators.model.labels import branch_labels
 from hookwright_generators.model.names import pascal
@@ -52,6 +53,12 @@ class TypeReader:
     def claim(self, schema: Schema, path: Path) -> None:
         """Name a schema's members after `path`, whoever uses them."""
         self._opener.open(schema, path)
+
+    def name_shared(self, member: Schema, path: Path) -> None:
+        """Name a member that several events share, unless their envelope has."""
+        self._opener.settle(member, path)
+        if path[0] != ENVELOPE:
+            self._event_roots.add(path[0])
 
     def read_event(self, schema: Schema, path: Path) -> Type:
         self._event_roots.add(path[0])

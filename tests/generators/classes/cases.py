@@ -113,6 +113,7 @@ DATA = obj(
     deep={"oneOf": [obj(a=obj(v={"const": 1})), obj(a=obj(v={"const": 2}))]},
     link={"anyOf": [obj(["name"], name=TEXT), obj(["url"], url=TEXT, state={"enum": ["up", "down"]})]},
     paper={"oneOf": [obj(state={"enum": [f"{is_}1", f"{is_}2"]}, kind={"const": is_}) for is_ in ("bill", "note")]},
+    payout={"allOf": [ref("Bank"), obj(kind={"enum": ["bank", "sepa", "card"]}, due=TEXT)]},
     colour=ref("Colour"),
     level={"enum": [1, 2, "high", True, None, 2.5, [1]]},
     json=ref("Json"),

@@ -41,6 +41,14 @@ def test_names_stay_when_the_schema_grows(tmp_path):
     assert all(keys <= after[name] for name, keys in before.items())
 
 
+def test_what_some_events_share_is_named_after_them_all(tmp_path):
+    for types in (["sub.created", "sub.updated"], ["sub.cancelled", "sub.created", "sub.updated"]):
+        shared = obj(["type"], type={"enum": types}, data=obj(plan=TEXT))
+        contract = contract_of(tmp_path, {"oneOf": [shared, event("ping", TEXT)]})
+        for patterns in ((), ["sub.updated"]):
+            assert outline(build_model(contract, patterns))["SubEventData"] == {"plan"}
+
+
 def test_names_do_not_depend_on_which_events_are_chosen(corpus):
     contract = load_contract(corpus / "github/schema.json", "github")
     whole = outline(build_model(contract))
