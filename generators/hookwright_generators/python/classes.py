@@ -66,6 +66,7 @@ class Module:
         self._helpers: set[str] = set()
         self._used: set[Declaration] = set()
         self.blocks = [self._class(one) if isinstance(one, Record) else self._alias(one) for one in declarations]
+        self.narrows = any(isinstance(one, Record) and _narrows(one) for one in declarations)
         self.from_typing = [helper for helper in FROM_TYPING if helper in self._helpers]
         self.imports: dict[str, list[str]] = defaultdict(list)
         self.imports["_model"] = [helper for helper in FROM_RUNTIME if helper in self._helpers]
@@ -141,6 +142,10 @@ class Module:
             case _:
                 self._used.add(type_)
                 return type_.name
+
+
+def _narrows(record: Record) -> bool:
+    return record.base is not None and not set(record.base.fields) <= set(record.fields)
 
 
 def _attribute(key: str, taken: frozenset[str]) -> str:
