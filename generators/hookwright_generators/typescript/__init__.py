@@ -6,10 +6,11 @@ from typing import Any
 
 from hookwright.contract import Contract, pointer
 from hookwright_generators import Options, Output
-from hookwright_generators.model import ANY, ArrayOf, MapOf, Record, Scalar, TupleOf, Type, Union, build_model
+from hookwright_generators.model import ANY, ArrayOf, Field, MapOf, Record, Scalar, TupleOf, Type, Union, build_model
 from hookwright_generators.model.source import comment_lines, lookup, origin
 from hookwright_generators.model.types import union
 from hookwright_generators.templates import environment
+from hookwright_generators.typescript.tags import listed_tags
 
 RESERVED = ("EventName", "EventPayloads", "KnownEvent", "RawBody", "UnknownEvent", "WebhookEvent", "EVENT_NAMES")
 RESERVED_FOR_SIGNING = ("RequestHeaders", "VerificationError", "VerifyOptions")
@@ -18,12 +19,14 @@ SCALARS = {"any": "unknown", "integer": "number"}
 
 def generate(contract: Contract, options: Options) -> Output:
     model = build_model(contract, options.events, (*RESERVED, *RESERVED_FOR_SIGNING))
+    tags = listed_tags(model)
     templates = environment(__file__)
     templates.filters |= {
         "literal": literal,
         "steps": pointer.split,
         "spell": spell,
         "comment": comment,
+        "members": lambda record: _members(record, tags.get(record, {})),
         "key": _key,
         "index_type": _index_type,
     }
@@ -70,6 +73,16 @@ def spell(type_: Type) -> str:
             return " | ".join(map(spell, members))
         case _:
             return type_.name
+
+
+def _members(record: Record, tags: dict[str, Scalar]) -> list[tuple[Field, str]]:
+    """The fields that an interface declares, each with its type."""
+    own = {field.key for field in record.own_fields}
+    return [
+        (field, " | ".join(map(literal, tags[field.key].values)) if field.key in tags else spell(field.type))
+        for field in record.fields
+        if field.key in own or field.key in tags
+    ]
 
 
 def _key(key: str) -> str:

@@ -71,6 +71,7 @@ def test_typescript_passes_tsc_strict_and_every_case(cases, tmp_path):
     tsc = [node(), platform_path("typescript/node_modules/typescript/bin/tsc"), "--strict", "--noEmit"]
     sources = ["usage.ts", *(f"{name}/index.ts" for name in cases)]
     run(*tsc, *sources, cwd=tmp_path)
+    run(*tsc, "--target", "es2016", *sources, cwd=tmp_path)
     for_node = ["--module", "nodenext", "--lib", "es2022", "--types", "node", "--typeRoots"]
     run(*tsc, *STRICTER, *for_node, platform_path("typescript/node_modules/@types"), *sources, cwd=tmp_path)
 

@@ -1,6 +1,7 @@
 import { parseEvent, type Ticket } from "./kinds/index.js";
 
-const event = parseEvent({});
+declare const nodeHeaders: { [name: string]: string | string[] | undefined };
+const event = parseEvent({}, nodeHeaders["x-type"]);
 export const seen: unknown[] = [];
 if (event.name === "odd") {
   const data = event.payload.data;
@@ -9,7 +10,8 @@ if (event.name === "odd") {
   seen.push(data.cuont);
   // @ts-expect-error: it may be absent or null
   seen.push(data.nick.length);
-  if (data.method?.kind === "card" && "last4" in data.method) seen.push(data.method.last4 satisfies string | undefined);
+  if (data.method?.kind === "card") seen.push(data.method.last4 satisfies string | undefined);
+  else if (data.method?.kind === "sepa") seen.push(data.method.iban satisfies string | undefined);
 } else {
   seen.push(event.declaredName satisfies string);
 }
