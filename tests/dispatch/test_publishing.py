@@ -32,6 +32,7 @@ def test_a_missing_id_and_time_are_filled_in_a_copy(outbox):
     [
         (zone(data=1), {}, "payload", "/data"),
         (zone(type="dns.zone.craeted"), {}, "event", "Did you mean"),
+        ([zone()], {}, "payload", "JSON Lines"),
         ({"data": {}}, {}, "event", "no event type"),
         (zone(), {"event": "ssl.issued"}, "event", "not 'ssl.issued'"),
         (zone(), {"id": "a\r\nX-Evil: 1"}, "id", "line break"),

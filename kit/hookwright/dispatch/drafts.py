@@ -121,6 +121,10 @@ def _settle_name(contract: Contract, payload: Any, given: str | None) -> str:
     name = name or given
     if name is None and not fields.type and len(contract.events) <= 1:
         name = contract.events[0].name if contract.events else ANY_TYPE
+    if name is None and isinstance(payload, list):
+        raise Invalid(
+            "the payload is an array, not an event. Give several events as JSON Lines, one a line.", "payload"
+        )
     if name is None:
         place = f" at {fields.type[0]}" if fields.type and fields.type[0].body else ""
         raise Invalid(f"the payload has no event type{place}. Name one (--event).", "event")
