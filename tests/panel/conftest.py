@@ -1,13 +1,12 @@
 """tests/platforms/panel/test_postgres.py runs these tests again, with its own `target`."""
 
 import pytest
-from starlette.testclient import TestClient
 
 from hookwright.dispatch.guard import Guard
 from hookwright.panel import Panel, create_app
 from tests.dispatch.conftest import no_ambient_settings, open_outbox, receiver, target  # noqa: F401
 from tests.dispatch.support import LOOPBACK
-from tests.panel.support import TOKEN, Browser, bearer
+from tests.panel.support import TOKEN, Browser, client_of
 
 
 @pytest.fixture
@@ -33,9 +32,9 @@ def app(panel):
 
 
 @pytest.fixture
-def api(app):
+def api(panel):
     """The operator's client."""
-    return TestClient(app, base_url="http://testserver/api/v1", headers=bearer(TOKEN))
+    return client_of(panel)
 
 
 @pytest.fixture

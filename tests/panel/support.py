@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.testclient import TestClient
 
+from hookwright.panel import create_app
 from tests.support import HOOKWRIGHT, wait_until
 
 TOKEN = "the-key-of-the-operator"
@@ -18,6 +19,10 @@ MARKUP = "<script>alert(1)</script><img src=x onerror='alert(2)'>\"{{7*7}}"
 
 def bearer(key):
     return {"Authorization": f"Bearer {key}"}
+
+
+def client_of(panel):
+    return TestClient(create_app(panel), base_url="http://testserver/api/v1", headers=bearer(TOKEN))
 
 
 def token_in(page):

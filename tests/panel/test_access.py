@@ -16,6 +16,7 @@ OPERATORS = re.compile(r"/api/v1/(events|keys.*|metrics)|/metrics|/owners.*|/key
 
 def routes_of(routers):
     found = [(method, route.path) for router in routers for route in router.routes for method in route.methods]
+    assert len(found) > 20
     return [(method, path) for method, path in found if path not in OPEN]
 
 
@@ -43,8 +44,7 @@ def test_no_route_of_the_api_answers_without_a_good_key(app, panel, victim, brow
     revoked, text = panel.keys.issue("victim")
     panel.keys.revoke(revoked.id)
     wrong = [{}, bearer(""), bearer(TOKEN + "x"), bearer(text), {"Authorization": TOKEN}, {"Authorization": b"\xff"}]
-    assert len(routes := routes_of(rest.ROUTERS)) > 20
-    for method, path in routes:
+    for method, path in routes_of(rest.ROUTERS):
         for headers in wrong:  # the browser's cookie is no key, and the broken body is never read
             answer = browser.request(method, victim(path) + "?owner=victim", headers=headers, content=b"{")
             assert (answer.status_code, answer.headers["WWW-Authenticate"]) == (401, "Bearer"), (method, path)
@@ -62,8 +62,7 @@ def test_no_route_of_the_api_gives_an_owner_what_is_anothers_or_the_operators(ap
 
 def test_no_page_answers_without_a_session(app, victim):
     client = TestClient(app, follow_redirects=False, cookies={"hookwright_session": "0" * 64})
-    assert len(routes := routes_of(pages.ROUTERS)) > 20
-    for method, path in routes:
+    for method, path in routes_of(pages.ROUTERS):
         answer = client.request(method, victim(path))
         assert answer.status_code == 303 and answer.headers["Location"].startswith("/sign-in"), (method, path)
 

@@ -11,7 +11,7 @@ from aiosmtpd.controller import Controller
 from hookwright.errors import HookwrightError
 from hookwright.panel import alerts, create_app
 from tests.dispatch.support import drain, zone
-from tests.panel.support import TOKEN, Browser
+from tests.panel.support import TOKEN, Browser, client_of
 from tests.support import free_port, wait_until
 
 
@@ -39,7 +39,7 @@ def mailbox():
 
 
 @pytest.fixture
-def panel(open_panel, mailbox, monkeypatch):
+def alerting(open_panel, mailbox, monkeypatch):
     monkeypatch.setattr(alerts, "POLL", 0.02)
     monkeypatch.setattr(alerts, "FIRST_RETRY", 0.05)
     route = f"mailto://127.0.0.1:{mailbox.port}?from=hooks@example.com"
@@ -59,47 +59,49 @@ def unsettled(panel):
     return panel.outbox.database.query("SELECT id FROM hookwright_disablings WHERE due IS NOT NULL")
 
 
-def test_the_owner_and_nobody_else_is_told_once(panel, api, mailbox, receiver):
+def test_the_owner_and_nobody_else_is_told_once(alerting, mailbox, receiver):
+    api = client_of(alerting)
     api.put("/alerts", json={"address": "operator@example.com"})
     assert api.put("/alerts?owner=acme", json={"address": "o'neil+hooks@example.org"}).status_code == 200
-    endpoint = disable(panel, receiver, "acme")
-    senders = [threading.Thread(target=panel.alerts.send_due) for _ in range(3)]
+    endpoint = disable(alerting, receiver, "acme")
+    senders = [threading.Thread(target=alerting.alerts.send_due) for _ in range(3)]
     for step in ("start", "join"):
         for sender in senders:
             getattr(sender, step)()
     ((recipients, message),) = mailbox.mail
     text = message.get_body(("plain",)).get_content()
-    assert recipients == ["o'neil+hooks@example.org"] and "disabled" in message["Subject"] and not unsettled(panel)
+    assert recipients == ["o'neil+hooks@example.org"] and "disabled" in message["Subject"] and not unsettled(alerting)
     assert endpoint.disabled_reason in text and f"http://testserver/endpoints/{endpoint.id}" in text
     assert "hunter2" not in text
 
 
-def test_a_stuck_alert_holds_up_no_delivery_and_is_tried_again(panel, mailbox, receiver, caplog):
+def test_a_stuck_alert_holds_up_no_delivery_and_is_tried_again(alerting, mailbox, receiver, caplog):
     release = threading.Event()
     mailbox.answer = lambda: "451 Later" if release.wait(30) and mailbox.tries == 1 else "250 OK"
-    panel.alerts.set_address("default", "ops@example.com")
-    disable(panel, receiver)
-    panel.outbox.endpoints.add(f"{receiver.url}/good")
-    with panel:
+    alerting.alerts.set_address("default", "ops@example.com")
+    disable(alerting, receiver)
+    alerting.outbox.endpoints.add(f"{receiver.url}/good")
+    with alerting:
         wait_until(lambda: mailbox.tries)
-        panel.outbox.publish(zone())
+        alerting.outbox.publish(zone())
         wait_until(lambda: receiver.at("/good"))
         assert not mailbox.mail
         release.set()
-        wait_until(lambda: not unsettled(panel))
+        wait_until(lambda: not unsettled(alerting))
     assert (mailbox.tries, len(mailbox.mail)) == (2, 1) and "will be tried again" in caplog.text
 
 
-def test_an_alert_waits_for_an_address_and_is_dropped_once_the_endpoint_is_revived(panel, mailbox, receiver):
-    revived, waiting = disable(panel, receiver), disable(panel, receiver)
-    panel.alerts.send_due()
-    panel.outbox.endpoints.edit(revived.id, active=True)
-    assert "Alerts go to" in Browser(create_app(panel), TOKEN).submit("/alerts", address="ops@example.com").text
-    wait_until(lambda: panel.alerts.send_due() or not unsettled(panel))
+def test_an_alert_waits_for_an_address_and_is_dropped_once_the_endpoint_is_revived(alerting, mailbox, receiver):
+    revived, waiting = disable(alerting, receiver), disable(alerting, receiver)
+    alerting.alerts.send_due()
+    alerting.outbox.endpoints.edit(revived.id, active=True)
+    assert "Alerts go to" in Browser(create_app(alerting), TOKEN).submit("/alerts", address="ops@example.com").text
+    wait_until(lambda: alerting.alerts.send_due() or not unsettled(alerting))
     assert [waiting.id in message.get_body(("plain",)).get_content() for _, message in mailbox.mail] == [True]
 
 
-def test_an_address_cannot_change_the_route_or_name_a_second_recipient(api):
+def test_an_address_cannot_change_the_route_or_name_a_second_recipient(alerting):
+    api = client_of(alerting)
     for address in [
         "json://example.com/x",
         "a@example.com&smtp=example.org",

@@ -1,21 +1,18 @@
 """The REST API, as the operator uses it."""
 
+import asyncio
 import hmac
 import io
 import json
 import zipfile
 
 import pytest
-from starlette.testclient import TestClient
 
-from hookwright.panel import create_app
+from hookwright.dispatch import Conflict
+from hookwright.panel.api.intake import Intake
 from hookwright.storage import Unavailable
 from tests.dispatch.support import drain, zone
-from tests.panel.support import TOKEN, URL, bearer
-
-
-def client_of(panel):
-    return TestClient(create_app(panel), base_url="http://testserver/api/v1", headers=bearer(TOKEN))
+from tests.panel.support import TOKEN, URL, client_of
 
 
 def add(api, url=URL, **more):
@@ -109,6 +106,26 @@ def test_a_batch_is_stored_whole_or_not_at_all_and_an_id_only_once(api):
     assert api.post("/events", json=event | {"data": {"zone": "example.org"}}).status_code == 409
 
 
+@pytest.mark.parametrize("clash", [False, True])
+def test_events_that_share_a_commit_each_get_their_own_answer(panel, clash):
+    outbox, owners = panel.outbox, ["b", "a", "c"] * 10
+    for owner in "abc":
+        outbox.endpoints.add(URL, owner=owner)
+    taken = outbox.publish(zone(data={"zone": "example.org"}), owner="c").id
+    drafts = [outbox.draft(zone()) for _ in owners[1:]] + [outbox.draft(zone(), id=taken if clash else None)]
+
+    async def publish_all():
+        intake = Intake(outbox)
+        return await asyncio.gather(*map(intake.publish, owners, drafts), return_exceptions=True)
+
+    results = asyncio.run(publish_all())
+    if clash:
+        assert isinstance(results.pop(), Conflict)
+    for owner, draft, published in zip(owners, drafts, results, strict=not clash):
+        assert outbox.deliveries.get(published.deliveries[0], owner=owner).event_id == draft.id == published.id
+    assert outbox.counts.totals().pending == 1 + len(results)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_body_is_read_as_saved_and_whatever_its_content_type(api, encoding):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -139,6 +156,7 @@ def test_bad_input_gets_a_4xx_that_names_the_field_and_the_cause(api):
         ("/events", b"null", 422, "payload", "JSON object"),
         ("/events", b'{"type": "dns.zone.created", "data": {"a": 1e999}}', 422, "payload", "JSON"),
         ("/events", [zone()] * 1001, 422, "body", "1,000"),
+        ("/events?owner=", zone(), 422, "owner", "not empty"),
         ("/events?id=x", [zone()], 422, "id", "single"),
         ("/webhooks?limit=1001", None, 422, "limit", "1000"),
         ("/webhooks?cursor=x", None, 422, "cursor", "pattern"),

@@ -9,8 +9,9 @@ from starlette.testclient import TestClient
 from hookwright.contract import load_contract
 from hookwright.dispatch import Outbox
 from hookwright.panel import Panel, create_app
-from tests.dispatch.support import MASTER_KEY, drain, zone
+from tests.dispatch.support import MASTER_KEY, drain, write_contract, zone
 from tests.panel.support import MARKUP, TOKEN, URL, Browser, bearer, token_in
+from tests.support import code_blocks, wait_until
 
 
 def secret_in(page):
@@ -114,6 +115,17 @@ def test_it_works_mounted_under_a_path_of_another_app(app):
     assert browser.get("/hooks/api/v1/webhooks", headers=bearer(TOKEN)).json()["data"][0]["url"] == URL
     assert browser.get("/hooks/api/v1/webhooks").json()["field"] == "Authorization"
     assert browser.get("/hooks/openapi.json").json()["servers"] == [{"url": "/hooks"}]
+
+
+def test_the_manuals_app_mounts_the_panel_and_runs_its_worker(tmp_path, monkeypatch, receiver):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOOKWRIGHT_ALLOW_NETWORKS", "127.0.0.1")
+    write_contract(tmp_path)
+    exec(code_blocks("docs/panel.md", "python")[0], manual := {})
+    with TestClient(manual["app"], headers=bearer(manual["panel"].keys.issue("acme")[1])) as client:
+        made = client.post("/webhooks/api/v1/webhooks", json={"url": receiver.url}).json()
+        client.post(f"/webhooks/api/v1/webhooks/{made['id']}/test")
+        assert wait_until(lambda: receiver.requests)[0].payload["type"] == "webhook.test"
 
 
 def test_a_profile_with_no_schema_is_enough(target, receiver):

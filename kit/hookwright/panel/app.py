@@ -12,6 +12,7 @@ from hookwright import __version__
 from hookwright.dispatch import Refusal
 from hookwright.errors import HookwrightError
 from hookwright.panel import api, pages
+from hookwright.panel.api.intake import Intake
 from hookwright.panel.api.problems import as_refusal, problem
 from hookwright.panel.errors import TooOften, cannot_serve, sentence, status_of
 from hookwright.panel.pages.rendering import error_page
@@ -55,7 +56,7 @@ def build(panel: Panel) -> FastAPI:
         redirect_slashes=False,
         exception_handlers=dict.fromkeys((HookwrightError, RequestValidationError, HTTPException), _explain),
     )
-    app.state.panel = panel
+    app.state.panel, app.state.intake = panel, Intake(panel.outbox)
     app.add_middleware(_SafeHeaders)
     return app
 

@@ -2,4 +2,5 @@
 
 from hookwright.panel.api import deliveries, events, operating, webhooks
 
-ROUTERS = (webhooks.router, deliveries.router, events.publishing, events.catalogue, *operating.ROUTERS)
+# Routes are tried in order, so the busiest is first.
+ROUTERS = (events.publishing, webhooks.router, deliveries.router, events.catalogue, *operating.ROUTERS)

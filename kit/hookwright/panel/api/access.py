@@ -63,6 +63,7 @@ class KeyedRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, known = super().get_route_handler(), _query_names(self.dependant)
+        known |= {parameter["name"] for parameter in (self.openapi_extra or {}).get("parameters", ())}
 
         async def handle_with_key(request: Request) -> Response:
             request.state.key = key = await _identify(request)

@@ -1,16 +1,17 @@
 """Routes that publish events, and that describe them."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from hookwright.dispatch import Invalid, Outbox, Refusal
+from hookwright import dispatch
+from hookwright.dispatch import DEFAULT_OWNER, Invalid, Outbox, Refusal
 from hookwright.dispatch.drafts import Draft
 from hookwright.outgoing import encode
 from hookwright.panel import shapes
-from hookwright.panel.api.access import OperatorRoute, Owner, keyed_router
+from hookwright.panel.api.access import OperatorRoute, keyed_router
 from hookwright.panel.api.problems import documented
 from hookwright.panel.shapes import EventType, Listing
 from hookwright.panel.web import ThePanel, panel_of
@@ -25,6 +26,12 @@ class PublishingRoute(OperatorRoute):
 publishing = keyed_router("Events", PublishingRoute)
 catalogue = keyed_router("Events")
 
+# The outbox checks these, and the payloads. Having the framework do so too would slow the busiest route.
+_PARAMETERS = {
+    "owner": "Whose webhooks get it.",
+    "event": "The type, where the payload does not say.",
+    "id": "A single event's id, in place of its own.",
+}
 _PAYLOAD = {"type": "object", "description": "An event's payload, as the contract describes it."}
 _PAYLOADS = {"anyOf": [_PAYLOAD, {"type": "array", "items": _PAYLOAD, "maxItems": MAX_BATCH}]}
 
@@ -49,43 +56,59 @@ class EventTypeInFull(EventType):
     status_code=202,
     response_model=Published | PublishedBatch,
     responses=documented(409, 429),
-    openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": _PAYLOADS}}}},
+    openapi_extra={
+        "parameters": [
+            {"name": name, "in": "query", "description": text, "schema": {"type": "string", "minLength": 1}}
+            for name, text in _PARAMETERS.items()
+        ],
+        "requestBody": {"required": True, "content": {"application/json": {"schema": _PAYLOADS}}},
+    },
 )
-async def publish(
-    request: Request,
-    owner: Owner,
-    event: Annotated[str | None, Query(min_length=1, description="The type, where the payload does not say.")] = None,
-    id: Annotated[str | None, Query(min_length=1, description="A single event's id, in place of its own.")] = None,
-) -> Response:
+async def publish(request: Request) -> Response:
     """Store one payload, or an array of them, all or none. They are on disk before the answer.
 
     A missing id or time is filled in. An id that was published before is not sent again. For the operator's key.
     """
     outbox, body = panel_of(request).outbox, await request.json()
-    answer = await run_in_threadpool(_publish, outbox, body, owner, event, id)
+    query = request.query_params
+    owner, event, id = query.get("owner", DEFAULT_OWNER), query.get("event"), query.get("id")
+    try:
+        if isinstance(body, list):
+            answer = await run_in_threadpool(_publish_batch, outbox, body, owner, event, id)
+        else:
+            answer = _described(await request.app.state.intake.publish(owner, _draft(outbox, body, event, id)))
+    except Refusal as error:
+        error.index = error.index if isinstance(body, list) else None
+        raise
     return Response(encode(answer), 202, media_type="application/json")
 
 
-def _publish(outbox: Outbox, body: Any, owner: str, event: str | None, event_id: str | None) -> Any:
-    batch = isinstance(body, list)
-    if batch and len(body) > MAX_BATCH:
+def _draft(outbox: Outbox, payload: Any, event: str | None, event_id: str | None) -> Draft:
+    if not isinstance(payload, dict):
+        raise Invalid("the payload must be a JSON object.", "payload")
+    try:
+        return outbox.draft(payload, event=event, id=event_id)
+    except Invalid as error:
+        raise Invalid(str(error).replace("(--event)", "with ?event="), error.field) from None
+
+
+def _publish_batch(outbox: Outbox, payloads: list[Any], owner: str, event: str | None, event_id: str | None) -> Any:
+    if len(payloads) > MAX_BATCH:
         raise Invalid(f"a batch may hold at most {MAX_BATCH:,} events. Split it.", "body")
-    if batch and event_id is not None:
+    if event_id is not None:
         raise Invalid("`id` is for a single event. In a batch, put each id in its payload.", "id")
     drafts: list[Draft] = []
     try:
-        for payload in body if batch else [body]:
-            if not isinstance(payload, dict):
-                raise Invalid("the payload must be a JSON object.", "payload")
-            drafts.append(outbox.draft(payload, event=event, id=event_id))
+        for payload in payloads:
+            drafts.append(_draft(outbox, payload, event, None))
     except Refusal as error:
-        error.args, error.index = (str(error).replace("(--event)", "with ?event="),), len(drafts) if batch else None
+        error.index = len(drafts)
         raise
-    results = [
-        {"id": each.id, "type": each.event, "duplicate": each.duplicate, "deliveries": each.deliveries}
-        for each in outbox.publish_many(drafts, owner=owner)
-    ]
-    return {"data": results} if batch else results[0]
+    return {"data": [_described(each) for each in outbox.publish_many(drafts, owner=owner)]}
+
+
+def _described(stored: dispatch.Published) -> dict[str, Any]:
+    return {"id": stored.id, "type": stored.event, "duplicate": stored.duplicate, "deliveries": stored.deliveries}
 
 
 @catalogue.get("/event-types")

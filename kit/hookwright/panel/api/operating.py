@@ -3,7 +3,6 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
 from hookwright.errors import HookwrightError
@@ -57,7 +56,7 @@ def revoke_key(panel: ThePanel, id: str) -> None:
     panel.keys.revoke(id)
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 @_conventional.get("/metrics")
 def metrics(panel: ThePanel) -> Response:
     """In Prometheus's text format. The counts are the whole database's, so scrape one process only."""

@@ -25,9 +25,10 @@ def deliveries(visit: SignedIn, cursor: str | None = None) -> Response:
         page, refusal = outbox.deliveries.list(owner=visit.owner, cursor=cursor, **filters), None
     except Invalid as error:
         page, refusal = Page([], None), error
-    endpoints = outbox.endpoints.list(owner=visit.owner, limit=MAX_PAGE_SIZE).items
+    endpoints = {each.id: each for each in outbox.endpoints.list(owner=visit.owner, limit=MAX_PAGE_SIZE).items}
+    urls = [(each.id, each.url) for each in endpoints.values()]
     values = {"page": page, "typed": typed, "filters": filters, "cursor": cursor, "statuses": _STATUSES}
-    return render(visit.request, "deliveries.html", refusal=refusal, urls={e.id: e.url for e in endpoints}, **values)
+    return render(visit.request, "deliveries.html", refusal=refusal, endpoints=endpoints, urls=urls, **values)
 
 
 @router.get("/deliveries/{id}")

@@ -1,0 +1,148 @@
+"""The pages in Chromium, against `hookwright serve`. With SCREENSHOTS set to a folder, each page is saved there."""
+
+import json
+import os
+import zipfile
+
+import pytest
+import requests
+from playwright.sync_api import expect, sync_playwright
+
+from tests.dispatch.support import LOOPBACK, Receiver, write_contract, zone
+from tests.panel.support import MARKUP, TOKEN, bearer, serve_command
+from tests.support import free_port, program, wait_until
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
+
+
+@pytest.fixture
+def site(tmp_path):
+    write_contract(tmp_path)
+    route = f"mailto://127.0.0.1:{free_port()}?from=hooks@example.com"
+    settings = {"API_TOKEN": TOKEN, "ALLOW_NETWORKS": LOOPBACK, "ALERT_URL": route, "DB": "outbox.db"}
+    with serve_command(tmp_path, **{f"HOOKWRIGHT_{name}": value for name, value in settings.items()}) as server:
+        yield server.url
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def page(chromium, site):
+    """No test may see a script fail, a dialog open, the page's own policy broken, or a request leave loopback."""
+    faults = []
+    with chromium.new_context(base_url=site, viewport={"width": 1280, "height": 800}) as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+        yield page
+    assert not faults
+
+
+def call(site, path, body=None):
+    answer = requests.request("POST" if body else "GET", f"{site}/api/v1{path}", json=body, headers=bearer(TOKEN))
+    answer.raise_for_status()
+    return answer.json()
+
+
+def sign_in(page):
+    page.goto("/")
+    page.get_by_label("API key").fill(TOKEN)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_role("heading", name="Endpoints", exact=True)).to_be_visible()
+
+
+def tab_to(page, control):
+    """Reach a control with the Tab key alone."""
+    expect(control).to_be_visible()
+    for _ in range(80):
+        if control.evaluate("control => control === document.activeElement"):
+            return page.keyboard
+        page.keyboard.press("Tab")
+    raise AssertionError(f"the Tab key never reaches {control}")
+
+
+def test_by_keyboard_an_owner_adds_an_endpoint_sees_a_test_fail_mends_it_and_resends(page, site, receiver):
+    def press(role, name, key="Enter"):
+        tab_to(page, page.get_by_role(role, name=name).first).press(key)
+
+    receiver.answer = lambda request: (400, {}, b"no such table: events")
+    page.goto("/")
+    tab_to(page, page.get_by_label("API key")).type(call(site, "/keys", {"owner": "acme"})["key"] + "\n")
+    press("link", "Add an endpoint")
+    tab_to(page, page.get_by_label("URL")).type(receiver.url)
+    press("checkbox", "All events", "Space")
+    press("checkbox", "dns.*", "Space")
+    expect(page.get_by_label("dns.zone.created")).to_be_checked()
+    press("checkbox", "ssl.issued", "Space")
+    press("button", "Add the endpoint")
+    expect(page.locator("#secret")).to_contain_text("whsec_")
+    assert call(site, "/webhooks?owner=acme")["data"][0]["events"] == ["dns.*", "ssl.issued"]
+
+    press("button", "Send a test")
+    expect(page.get_by_role("status")).to_contain_text("Failed: HTTP 400")
+    expect(page.locator("#attempts")).to_contain_text("no such table: events")
+    mended = []
+    receiver.answer = lambda request: wait_until(lambda: mended) and 200
+    press("button", "Resend")
+    expect(page.get_by_role("status")).to_contain_text("Sending")
+    mended.append(True)
+    expect(page.get_by_role("status")).to_contain_text("Succeeded: HTTP 200")
+    assert receiver.requests[0].body == receiver.requests[1].body
+
+    page.go_back()
+    page.get_by_role("link", name="Endpoints").click()
+    press("link", receiver.url)
+    expect(page.locator("#health")).to_have_text("Healthy")
+    assert page.locator("#secret").count() == 0
+    with page.expect_download() as download:
+        press("link", "n8n")
+    assert json.loads(zipfile.ZipFile(download.value.path()).read("workflow.json"))["nodes"]
+
+
+def test_a_form_on_another_site_does_nothing_even_with_the_token(page, site, receiver):
+    sign_in(page)
+    fields = {"token": page.locator("[name=token]").first.input_value(), "url": receiver.url, "events": "*"}
+    inputs = "".join(f'<input name="{name}" value="{value}">' for name, value in fields.items())
+    form = f'<form method="post" action="{site}/new">{inputs}<button>Win</button></form>'
+    page.route(f"{receiver.url}/", lambda route: route.fulfill(body=form, content_type="text/html"))
+    page.goto(f"{receiver.url}/")
+    page.get_by_role("button").click()
+    expect(page.get_by_role("heading")).to_have_text("Forbidden")
+    assert call(site, "/webhooks")["data"] == []
+
+
+def test_every_page_shows_others_text_as_text_labels_its_fields_and_fits_a_phone(page, site, receiver):
+    receiver.answer = lambda request: (503, {}, MARKUP.encode() + b"x" * 300)
+    url = f"{receiver.url}/'><script>alert(3)</script>{'y' * 200}"
+    endpoint = call(site, "/webhooks", {"url": url, "description": MARKUP})
+    (delivery,) = call(site, "/events", zone(data={"zone": "example.com", "note": MARKUP}))["deliveries"]
+    call(site, "/keys", {"owner": MARKUP, "name": MARKUP})
+    wait_until(lambda: call(site, f"/deliveries/{delivery}")["next_retry"])
+    sign_in(page)
+    own = f"/endpoints/{endpoint['id']}"
+    with_markup = ["/", own, "/deliveries", f"/deliveries/{delivery}", "/owners"]
+    for number, path in enumerate([*with_markup, f"{own}/edit", "/new", "/events", "/alerts", "/sign-in", "/nothing"]):
+        page.goto(path)
+        assert path not in with_markup or MARKUP[:40] in page.locator("main").inner_text(), path
+        assert page.locator("body script, main img").count() == 0, path
+        fields = page.locator("input:not([type=hidden]), select")
+        assert fields.evaluate_all("fields => fields.every(field => field.labels.length)"), path
+        for width in (1280, 768, 360):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, (path, width)
+            if folder := os.environ.get("SCREENSHOTS"):
+                page.screenshot(path=f"{folder}/{number}-{width}.png", full_page=True)
+    page.goto(f"/deliveries/{delivery}")
+    expect(page.get_by_role("status")).to_contain_text("The next retry is at")
