@@ -87,6 +87,14 @@ def test_deliveries_are_filtered_and_paged(browser, panel):
     assert "No delivery matches" in browser.get("/deliveries?status=failed").text
 
 
+def test_the_catalogue_shows_a_sample_and_a_delivery_its_payload_or_the_start_of_a_large_one(browser, panel):
+    assert '"type": "ssl.issued"' in html.unescape(browser.get("/events?type=ssl.issued").text)
+    panel.outbox.endpoints.add(URL)
+    published = panel.outbox.publish_many([zone(), zone(data={"zone": "example.com", "note": "x" * 500_000})])
+    small, large = (html.unescape(browser.get(f"/deliveries/{each.deliveries[0]}").text) for each in published)
+    assert '"zone": "example.com"' in small and "xxx…" in large and len(large) < 120_000
+
+
 def test_the_operator_issues_keys_and_acts_for_an_owner_but_not_with_a_form_opened_for_another(browser, app):
     owner = Browser(app, secret_in(browser.submit("/owners", owner="acme")))
     owner.submit("/new", url=URL, events="*")

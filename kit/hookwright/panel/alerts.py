@@ -37,7 +37,7 @@ class Route:
                 "or as `to=`. For example: mailtos://user:password@smtp.example.com?from=hooks@example.com&to={address}"
             )
         self._url = url
-        if not apprise.Apprise().add(self._to("owner@example.com" if self.is_email else "15555550100")):
+        if not any(apprise.Apprise().add(self._to(example)) for example in ("owner@example.com", "15555550100")):
             raise HookwrightError("HOOKWRIGHT_ALERT_URL is not a URL that Apprise can use. Check its scheme and parts.")
 
     def _to(self, address: str) -> str:

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Response
 from hookwright.dispatch import Invalid, Page
 from hookwright.dispatch.deliveries import STATUSES
 from hookwright.dispatch.paging import MAX_PAGE_SIZE
-from hookwright.files import parse_body
 from hookwright.panel.pages.rendering import render
 from hookwright.panel.pages.visits import SignedIn
 
@@ -41,7 +40,7 @@ def delivery(visit: SignedIn, id: str) -> Response:
         delivery=found,
         endpoint=outbox.endpoints.get(found.endpoint_id, owner=owner),
         attempts=outbox.deliveries.attempts(id, owner=owner),
-        payload=parse_body(outbox.deliveries.body(id, owner=owner)),
+        body=outbox.deliveries.body(id, owner=owner),
     )
 
 

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from hookwright.outgoing import encode
 from hookwright.panel.pages.rendering import render
 from hookwright.panel.pages.visits import SignedIn
 
@@ -14,4 +15,5 @@ def events(visit: SignedIn, type: str | None = None) -> Response:
     first = catalogue.groups[0].events[0] if catalogue.groups else None
     chosen = catalogue.event(type) if type else first
     sample = catalogue.sample(chosen.name) if chosen else None
-    return render(visit.request, "events.html", groups=catalogue.groups, chosen=chosen, sample=sample)
+    body = None if sample is None else encode(sample)
+    return render(visit.request, "events.html", groups=catalogue.groups, chosen=chosen, sample=body)

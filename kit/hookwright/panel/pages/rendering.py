@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -29,8 +30,13 @@ def relative(moment: float) -> str:
     return f"in {span}" if ahead > 0 else f"{span} ago"
 
 
-def pretty(value: Any) -> str:
-    return shorten(json.dumps(value, indent=2, ensure_ascii=False), SHOWN_CHARACTERS)
+def pretty(body: bytes) -> str:
+    """JSON, indented unless it is too large or too deep for that."""
+    text = body.decode()
+    if len(text) <= SHOWN_CHARACTERS:
+        with suppress(RecursionError):
+            text = json.dumps(json.loads(text), indent=2, ensure_ascii=False)
+    return shorten(text, SHOWN_CHARACTERS)
 
 
 _templates = jinja2.Environment(
