@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
+from hookwright.cli.groups import LazyGroup
 from hookwright.cli.options import FILE
 from hookwright.conformance.reports import terminal
 from hookwright.conformance.results import Report, select
@@ -23,22 +24,7 @@ ROLES = {
 }
 
 
-class Roles(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(ROLES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in ROLES:
-            return None
-        command: click.Command = getattr(import_module(f"hookwright.cli.check_{cmd_name}"), cmd_name)
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(ROLES.items()))
-
-
-@click.group(cls=Roles)
+@click.group(cls=LazyGroup, prefix="hookwright.cli.check_", sections={"Commands": ROLES})
 def check() -> None:
     """Prove that a receiver or a sender honours signing, freshness, idempotency and retry rules.
 
@@ -106,7 +92,14 @@ _REPORTING_OPTIONS = (
     _ids_option("--skip", help="Leave these checks out."),
     _ids_option("--known-failure", "known", help="Run and report these checks, but do not fail on them."),
     click.option("--strict", is_flag=True, help="Also exit 1 on warn and unobserved."),
-    click.option("--json", type=FILE, help="Write a JSON report; - is standard output."),
+    click.option(
+        "--json",
+        type=FILE,
+        is_flag=False,
+        flag_value="-",
+        metavar="[FILE]",
+        help="Write a JSON report; with no file, or -, print it.",
+    ),
     click.option("--junit", type=FILE, help="Write a JUnit XML report."),
     click.option("--html", type=FILE, help="Write a self-contained HTML report."),
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from hookwright.cli.options import read_secrets, secret_option, with_contract
+from hookwright.cli.options import events_option, read_secrets, secret_option, with_contract
 from hookwright.contract import Contract
 from hookwright.signing import derive_key
 from hookwright_generators import Options
@@ -14,7 +14,7 @@ from hookwright_generators import Options
 @click.command()
 @click.argument("target", type=click.Choice(["n8n", "node-red"]))
 @click.argument("url")
-@click.option("--event", "events", multiple=True, metavar="PATTERN", help="Only these events, such as 'dns.*'.")
+@events_option
 @click.option("--forward", metavar="URL", help="Make the action a POST of each event to this URL.")
 @secret_option
 @with_contract

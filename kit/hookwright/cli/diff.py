@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from hookwright.cli.options import profile_option
+from hookwright.cli.options import PATHS, format_option, profile_option
 from hookwright.contract import load_contract, pointer
 from hookwright.diff import Change, Example, compare
 from hookwright.text import counted, printable, shorten
@@ -22,10 +22,10 @@ _SHOWN = 600  # characters of a payload
 
 
 @click.command()
-@click.argument("old")
-@click.argument("new")
+@click.argument("old", type=PATHS)
+@click.argument("new", type=PATHS)
 @profile_option
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="json has whole payloads.")
+@format_option(["text", "json"], help="json has whole payloads.")
 @click.option("--strict", is_flag=True, help="Also exit 1 on a change whose effect cannot be told.")
 def diff(old: str, new: str, profile: str | None, form: str, strict: bool) -> None:
     """List what the change from OLD to NEW would break in existing receivers, and exit 1 if it would.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from hookwright.cli.options import FOLDER, with_contract
+from hookwright.cli.options import FOLDER, events_option, with_contract
 from hookwright.contract import Contract
 from hookwright.text import counted
 from hookwright_generators import TARGETS, WORKFLOW_TARGETS, Options, render
@@ -14,8 +14,10 @@ from hookwright_generators.output import drift, write
 
 @click.command()
 @click.argument("target", type=click.Choice(TARGETS))
-@click.option("--out", type=FOLDER, required=True, help="The folder to write. Your own files in it are left alone.")
-@click.option("--event", "events", multiple=True, metavar="PATTERN", help="Only these events, such as 'dns.*'.")
+@click.option(
+    "--out", type=FOLDER, metavar="DIR", required=True, help="The folder to write. Your own files in it are left alone."
+)
+@events_option
 @click.option("--forward", metavar="URL", help="Workflows: make the action a POST of each event to this URL.")
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if the folder differs from what would be written.")
 @with_contract

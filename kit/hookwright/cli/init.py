@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from hookwright.cli.options import DEFAULT_SCHEMA, FILE, given_secrets, secret_option
+from hookwright.cli.options import DEFAULT_SCHEMA, FILE, given_secrets
 from hookwright.contract import Profile, load_profile, shipped
 from hookwright.drafting import draft_contract
 from hookwright.drafting.starter import starter_for
@@ -20,7 +20,7 @@ from hookwright.text import printable
 @click.option("--profile", metavar="NAME|FILE", help="The signing and retry protocol to start from.")
 @click.option("--from", "recording", type=FILE, help="Draft it from a recording, and the secret if one is given.")
 @click.option("--out", type=FILE, default=DEFAULT_SCHEMA, show_default=True, help="Never overwritten.")
-@secret_option
+@click.option("--secret-file", type=FILE, help="With --from: read the secret from here. Default: $HOOKWRIGHT_SECRET.")
 def init(profile: str | None, recording: Path | None, out: Path, secret_file: Path | None) -> None:
     """Write a contract: a small starter, or a draft from real traffic. It never prompts.
 

@@ -22,15 +22,15 @@ SHOWN_FAULTS = 5
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@options.port_option(8000)
+@options.host_option
 @click.option("--forward", metavar="URL", help="Make the action a POST of each event to this URL.")
 @click.option("--record", type=options.FILE, help="Add each request to this recording. Needs no contract or secret.")
 @click.option(
     "--inbox",
     default=DEFAULT_INBOX,
     envvar="HOOKWRIGHT_INBOX",
-    metavar="PATH|URL",
+    metavar="FILE|URL",
     help=f"Where ids are remembered: a SQLite file or PostgreSQL. Default: $HOOKWRIGHT_INBOX, then ./{DEFAULT_INBOX}.",
 )
 @click.option(

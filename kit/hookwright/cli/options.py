@@ -15,22 +15,43 @@ from hookwright.errors import ContractError, SecretError
 from hookwright.files import read_bytes, read_text
 
 if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
     from hookwright.contract import Contract
 
 DEFAULT_SCHEMA = "webhook.schema.json"
 FILE = click.Path(dir_okay=False, path_type=Path)
 BODY = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
+PATHS = click.Path(readable=False)  # for completion only: the command says what is wrong with a path
+
+
+def _complete_contract(context: click.Context, option: click.Parameter, typed: str) -> list["CompletionItem"]:
+    """The shipped names that fit, unless a file here does too. Otherwise the shell completes a path."""
+    from click.shell_completion import CompletionItem
+
+    from hookwright.contract import shipped
+
+    files = shipped.contract_files() if option.name == "schema" else shipped.profile_files()
+    names = [CompletionItem(name) for name in files if name.startswith(typed)]
+    if typed or option.name == "schema":
+        names = [] if any(path.name.startswith(typed) for path in Path().iterdir()) else names
+    return names or [CompletionItem(typed, type="file")]
+
 
 schema_option = click.option(
     "-s",
     "--schema",
     envvar="HOOKWRIGHT_SCHEMA",
     metavar="FILE|FOLDER|NAME",
+    shell_complete=_complete_contract,
     help=f"The contract, or a shipped one such as nameocean. Default: $HOOKWRIGHT_SCHEMA, then ./{DEFAULT_SCHEMA}.",
 )
 profile_option = click.option(
-    "--profile", metavar="NAME|FILE", help="The signing and retry protocol, in place of the schema's own."
+    "--profile",
+    metavar="NAME|FILE",
+    shell_complete=_complete_contract,
+    help="The signing and retry protocol, in place of the schema's own.",
 )
 secret_option = click.option(
     "--secret-file",
@@ -40,6 +61,22 @@ secret_option = click.option(
 now_option = click.option(
     "--now", type=click.FloatRange(0, 10**12), metavar="UNIX", help="Take this for the present time, in seconds."
 )
+events_option = click.option(
+    "--event", "events", multiple=True, metavar="PATTERN", help="Only these events, such as 'dns.*'. May be repeated."
+)
+host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+
+
+def port_option(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    text = f"The port to listen on; 0 picks a free one. Default: {default}."
+    return click.option("--port", type=click.IntRange(0, 65535), default=default, metavar="N", help=text)
+
+
+def format_option(formats: list[str], help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add --format, passed as `form`, and --json, which prints JSON in every command that has it."""
+    short = click.option("--json", "form", flag_value="json", help="The same as --format json.")
+    full = click.option("--format", "form", type=click.Choice(formats), default="text", help=help)
+    return lambda command: full(short(command))
 
 
 def read_body(path: Path) -> bytes:

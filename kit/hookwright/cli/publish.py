@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from hookwright.cli.options import DEFAULT_SCHEMA
+from hookwright.cli.options import DEFAULT_SCHEMA, PATHS
 from hookwright.cli.outbox_options import echo_json, owner_option, with_outbox
 from hookwright.dispatch import Outbox, Published, Refusal
 from hookwright.dispatch.drafts import Draft
@@ -19,7 +19,7 @@ STEP = 500  # deliveries stored in one transaction, about
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.argument("paths", type=PATHS, metavar="PATH...", nargs=-1, required=True)
 @click.option("--event", metavar="TYPE", help="The event's type, where the payload does not say.")
 @click.option("--id", "event_id", metavar="ID", help="The id of a single event, in place of the payload's own.")
 @owner_option

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from hookwright.cli.options import FOLDER, with_contract
+from hookwright.cli.options import FOLDER, events_option, with_contract
 from hookwright.contract import ANY_TYPE, Contract, matches
 from hookwright.errors import HookwrightError
 from hookwright.files import write_files
@@ -27,7 +27,7 @@ Made = tuple[str, Any, InvalidSample | None]  # the event's name, a payload, and
 @click.option(
     "--out", type=FOLDER, help="Write DIR/<type>.json. Default: JSON Lines on standard output.", metavar="DIR"
 )
-@click.option("--event", "events", multiple=True, metavar="PATTERN", help="Only these events, such as 'dns.*'.")
+@events_option
 @click.option("--seed", type=int, default=0, metavar="N", help="The same seed gives the same samples. Default: 0.")
 @click.option("--count", type=click.IntRange(min=1), default=1, metavar="N", help="Samples of each event. Default: 1.")
 @click.option(

@@ -10,6 +10,7 @@ import click
 import uvicorn
 
 from hookwright.cli.dispatch import allow_open_files
+from hookwright.cli.options import host_option, port_option
 from hookwright.cli.outbox_options import with_outbox
 from hookwright.dispatch import Outbox
 from hookwright.dispatch.worker import MAX_IN_FLIGHT
@@ -22,8 +23,8 @@ _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 picks a free one.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@port_option(8080)
+@host_option
 @click.option("--no-worker", is_flag=True, help="Leave deliveries to `hookwright dispatch`. Alerts are still sent.")
 @with_outbox()
 def serve(outbox: Outbox, port: int, host: str, no_worker: bool) -> None:

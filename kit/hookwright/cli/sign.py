@@ -12,7 +12,12 @@ from hookwright.signing import Signer
 
 @click.command()
 @click.argument("body", type=BODY)
-@click.option("--id", "event_id", help="The event id, where a header carries it and it is signed. Default: a new one.")
+@click.option(
+    "--id",
+    "event_id",
+    metavar="ID",
+    help="The event id, where a header carries it and it is signed. Default: a new one.",
+)
 @now_option
 @secret_option
 @with_contract

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from hookwright.cli.options import DEFAULT_SCHEMA, open_contract, profile_option, schema_option
+from hookwright.cli.options import DEFAULT_SCHEMA, PATHS, format_option, open_contract, profile_option, schema_option
 from hookwright.contract.loading import AmbiguousEvents
 from hookwright.errors import ContractError
 from hookwright.validating.inputs import Unreadable, expand
@@ -18,13 +18,13 @@ PROGRESS_AFTER = 1.0  # seconds
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1)
+@click.argument("paths", type=PATHS, metavar="PATH...", nargs=-1)
 @schema_option
 @profile_option
 @click.option("--event", metavar="TYPE", help="Judge every payload as this event, as where the type was in a header.")
 @click.option("--allow-unknown", is_flag=True, help="Let event types that the schema lacks pass.")
 @click.option("--no-formats", is_flag=True, help="Do not check formats such as date-time and uri.")
-@click.option("--format", "report", type=click.Choice(list(REPORTS)), default="text", help="Default: text.")
+@format_option(list(REPORTS), help="Default: text.")
 def validate(
     paths: tuple[str, ...],
     schema: str | None,
@@ -32,7 +32,7 @@ def validate(
     event: str | None,
     allow_unknown: bool,
     no_formats: bool,
-    report: str,
+    form: str,
 ) -> None:
     """Check payloads against the schema.
 
@@ -60,9 +60,8 @@ def validate(
     files = expand(paths or ["-"], Path(schema or DEFAULT_SCHEMA))
     judge, tally = Judge(contract, event, not no_formats, allow_unknown), Tally()
     results = _with_progress(judge, files) if sys.stderr.isatty() else judge.results(files)
-    for line in REPORTS[report](tallied(results, tally), tally):
+    for line in REPORTS[form](tallied(results, tally), tally):
         print(line)
-    sys.stdout.flush()
     sys.exit(exit_code(tally))
 
 
