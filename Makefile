@@ -18,6 +18,22 @@ lint: .venv/.dev
 platform-test: .venv/.dev
 	$(BIN)/pytest -q tests/platforms
 
+# Each benchmark runs us and the peers side by side, and installs the peers that it lacks.
+BENCHMARKS ?= verify validate samples classes dispatch panel node_red n8n_gate
+bench: .venv/.dev
+	.ci/install-platforms
+	for name in $(BENCHMARKS); do echo; echo "## $$name"; $(BIN)/python -m tests.benchmarks.$$name || exit; done
+
+# A profile that ships with a schema uses it. `make workflows CHECK=--check` only looks for drift.
+workflows: .venv/.base
+	@for file in schemas/profiles/*.json; do name=$$(basename $$file .json); \
+	  if [ -d schemas/$$name ]; then contract="-s $$name"; else contract="--profile $$name"; fi; \
+	  for target in n8n node-red zapier; do \
+	    said=$$($(BIN)/hookwright generate $$target $$contract --out workflows/$$name/$$target $(CHECK)) || \
+	      { echo "$$said"; exit 1; }; \
+	  done; \
+	done
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

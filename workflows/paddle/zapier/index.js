@@ -1,0 +1,127 @@
+// Written by `hookwright generate zapier`, which replaces this file when it runs again.
+const connection = require("./connection");
+const { WINDOW, ALLOWANCE, receive, route, toFields } = require("./receive");
+const TRIGGERS = require("./triggers.json"); // in the order of route's numbers; the last takes all other events
+
+const DAY = 86400;
+
+const OUR_FIELDS = [
+  { key: "webhook_event_id", label: "Event ID", type: "string", primary: true },
+  { key: "webhook_event_type", label: "Event Type", type: "string" },
+  { key: "webhook_valid", label: "Fits the Schema", type: "boolean" },
+  { key: "webhook_errors", label: "Schema Errors", type: "string" },
+];
+const TYPES_INPUT = {
+  key: "events",
+  label: "Event Types",
+  list: true,
+  helpText: "Names, or patterns with `*`. Leave it empty for every event that has no trigger of its own.",
+};
+const ALLOWANCE_INPUT = {
+  key: "allowance",
+  label: "Allowed Delay (Seconds)",
+  type: "integer",
+  default: String(ALLOWANCE),
+  helpText: "How late Zapier may run an event. A lower value shortens the time for replays, and may lose real events.",
+};
+const DUPLICATES_INPUT = {
+  key: "drop_duplicates",
+  label: "Drop Duplicates",
+  type: "boolean",
+  default: "false",
+  helpText: "Best effort, for a day. It uses a Zapier cache whose durability is not documented.",
+};
+
+// Zapier copies the bundle into an error's message, and the bundle holds the subscription's secret.
+const discreet = (action) => async (z, bundle) => {
+  try {
+    return await action(z, bundle);
+  } catch (error) {
+    throw Object.assign(error, { doNotContextify: true });
+  }
+};
+
+const chosenTypes = (bundle) => [].concat(bundle.inputData.events ?? []).map((name) => String(name).trim()).filter(Boolean);
+
+function fitsPattern(pattern, name) {
+  const pieces = pattern.split("*").map((piece) => piece.replace(/[\\^$.+?()[\]{}|]/g, "\\$&"));
+  return new RegExp("^" + pieces.join(".*") + "$", "s").test(name) || name.startsWith(pattern + ".");
+}
+
+async function isDuplicate(z, bundle, { fields, keepSeconds }) {
+  // Zaps share the cache. A key without the Zap in it would let one take another's events.
+  const zap = bundle.targetUrl || bundle.subscribeData?.id || bundle.meta?.zap?.id;
+  if (!/^(true|yes)$/i.test(bundle.inputData.drop_duplicates) || !zap) return false;
+  const key = z.hash("sha256", JSON.stringify([zap, fields.webhook_event_id]), "hex", "utf8");
+  // Only false means that the key was there. Null means that the cache is throttled.
+  return (await z.cache.set(key, true, Math.min(keepSeconds, DAY), null, true).catch(() => null)) === false;
+}
+
+const isOurs = (key) => OUR_FIELDS.some((field) => field.key === key);
+const toExample = ({ payload, id, name }) => toFields(payload, id, name, []);
+
+function toField([key, kind]) {
+  const type = kind.replace("[]", "");
+  return { key, ...(type && { type }), ...(type !== kind && { list: true }) };
+}
+
+function toTrigger({ key, label, description, subscribe, sample, fields }, number) {
+  const isLast = number === TRIGGERS.length - 1;
+  const patterns = (bundle) => (isLast ? chosenTypes(bundle) : []);
+  const wants = (bundle, name) =>
+    patterns(bundle).length ? patterns(bundle).some((each) => fitsPattern(each, name ?? "")) : route(name) === number;
+
+  async function perform(z, bundle) {
+    const { headers, content } = bundle.rawRequest ?? {}; // cleanedRequest is parsed, and cannot be verified
+    const event = receive({ secrets: connection.secrets(bundle), headers, content, allowance: bundle.inputData.allowance });
+    // Halted, since errors would let a forger have the Zap switched off, and an empty list would leave no trace.
+    if (event.reason) throw new z.errors.HaltedError("Refused. " + event.reason);
+    if (!wants(bundle, event.name)) return [];
+    if (await isDuplicate(z, bundle, event)) throw new z.errors.HaltedError("Duplicate. This event has run before.");
+    return [event.fields];
+  }
+
+  // For the editor's test: senders have no list of past events.
+  function performList(z, bundle) {
+    const fitting = TRIGGERS.map((each) => each.sample).filter(({ name }) => patterns(bundle).length && wants(bundle, name));
+    return [toExample(fitting[0] ?? sample)];
+  }
+
+  const { directions, subscribeTo, unsubscribe } = connection;
+  const subscription = subscribeTo && {
+    performSubscribe: discreet((z, bundle) => subscribeTo(z, bundle, patterns(bundle).length ? patterns(bundle) : [subscribe])),
+    performUnsubscribe: discreet(unsubscribe),
+  };
+  return {
+    key,
+    noun: "Event",
+    display: { label, description, ...(directions && { directions }) },
+    operation: {
+      type: "hook",
+      inputFields: [isLast && TYPES_INPUT, WINDOW.maxAge !== null && ALLOWANCE_INPUT, DUPLICATES_INPUT].filter(Boolean),
+      perform: discreet(perform),
+      performList,
+      ...subscription,
+      sample: withoutCode(toExample(sample)),
+      outputFields: [...OUR_FIELDS, ...Object.entries(fields).map(toField).filter(({ key }) => !isOurs(key))],
+    },
+  };
+}
+
+// Anywhere in a definition, Zapier takes a small object with a "source" or "require" for code, and loads it.
+function withoutCode(sample) {
+  return JSON.parse(JSON.stringify(sample), (key, value) => {
+    if (!value || typeof value !== "object" || Object.keys(value).length > 2) return value;
+    if (typeof value.source === "string" && value.source.includes("return")) delete value.source;
+    if (typeof value.require === "string") delete value.require;
+    return value;
+  });
+}
+
+module.exports = {
+  version: require("./package.json").version,
+  platformVersion: require("zapier-platform-core").version,
+  authentication: connection.authentication,
+  triggers: Object.fromEntries(TRIGGERS.map((trigger, number) => [trigger.key, toTrigger(trigger, number)])),
+  flags: { cleanInputData: false },
+};
