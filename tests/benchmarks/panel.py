@@ -57,6 +57,9 @@ class Bench(ExitStack):
             outbox.database.execute(f"UPDATE hookwright_deliveries SET attempts = 1, state = {state}")
             attempts = "SELECT seq, 1, 1, 1000, 200, NULL, ?, NULL FROM hookwright_deliveries"
             outbox.database.execute(f"INSERT INTO hookwright_attempts {attempts}", (b"ok",))
+            if store == "PostgreSQL":  # as autovacuum would have, while a real million came
+                with outbox.database.session() as session:
+                    session.execute("VACUUM")
         server = self.enter_context(serve_command(self.folder, "--no-worker", "--db", target, **SETTINGS))
         return int(server.url.rpartition(":")[2])
 
@@ -86,7 +89,7 @@ def reads(bench):
         *("/", "/endpoints/{endpoint}", "/deliveries", "/deliveries?status=failed", "/deliveries/{delivery}"),
         *("/api/v1/webhooks", "/api/v1/webhooks/{endpoint}/deliveries", "/api/v1/deliveries?cursor=500"),
         *("/api/v1/deliveries?status=held", "/api/v1/deliveries?event_type={type}", "/api/v1/metrics"),
-        "/api/v1/deliveries?event_type={type}&status=held",
+        *("/api/v1/deliveries", "/api/v1/deliveries?event_type={type}&status=held"),
         "/api/v1/webhooks/{endpoint}/deliveries?event_type={type}",
     ):
         turns = [[reader.time(path) for reader in readers] for _ in range(60)]
