@@ -1,6 +1,7 @@
 """Reading users' files, and writing ours whole or not at all."""
 
 import json
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,14 @@ def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not a JSON number")
 
 
-_DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+def _finite(text: str) -> float:
+    # As infinity it would be judged as null, and could not be written again.
+    if math.isinf(number := float(text)):
+        raise OverflowError(f"the number {text[:40]} is past the range of a 64-bit float")
+    return number
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
 
 
 def _cause(error: json.JSONDecodeError) -> str:
@@ -64,6 +72,8 @@ def parse_json(text: str, source: object, first_line: int = 1) -> Any:
         raise HookwrightError(f"{place}: not valid JSON: {_cause(error)}.") from None
     except RecursionError:
         raise HookwrightError(f"{source}:{first_line}: nested too deeply to read.") from None
+    except OverflowError as error:
+        raise HookwrightError(f"{source}:{first_line}: {error}.") from None
     except ValueError as error:
         raise HookwrightError(f"{source}:{first_line}: not valid JSON: {error}.") from None
 
@@ -73,10 +83,10 @@ def read_json(path: Path) -> Any:
 
 
 def parse_body(body: bytes) -> Any:
-    """The JSON in a request's body, or None where it holds none."""
+    """The JSON in a request's body, or None where it holds none. Any number is read: a refusal can be final."""
     try:
-        return parse_json(decode(body, "body"), "body")
-    except HookwrightError:
+        return json.loads(body, parse_constant=_refuse_constant)
+    except (ValueError, RecursionError):
         return None
 
 

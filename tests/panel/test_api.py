@@ -154,7 +154,7 @@ def test_bad_input_gets_a_4xx_that_names_the_field_and_the_cause(api):
         ("/events", {"data": {}}, 422, "event", "?event="),
         ("/events", {"type": "nothing"}, 422, "event", "no event 'nothing'"),
         ("/events", b"null", 422, "payload", "JSON object"),
-        ("/events", b'{"type": "dns.zone.created", "data": {"a": 1e999}}', 422, "payload", "JSON"),
+        ("/events", b'{"type": "dns.zone.created", "data": {"a": 1e999}}', 400, "body", "64-bit"),
         ("/events", [zone()] * 1001, 422, "body", "1,000"),
         ("/events?owner=", zone(), 422, "owner", "not empty"),
         ("/events?id=x", [zone()], 422, "id", "single"),

@@ -102,3 +102,9 @@ def test_reports(validate):
     assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
     assert '"<2>"' in suite.find("testcase/failure").text
     assert validate("bad.json", "--format", "github").output.startswith("::error file=bad.json,line=6,")
+
+
+def test_a_number_past_the_range_of_a_float_is_refused_and_never_judged_as_null(cli, tmp_path):
+    (tmp_path / "schema.json").write_text('{"type": "object", "properties": {"n": {"type": "null"}}}')
+    result = cli("validate", "-s", "schema.json", "-", input='{"n": 1e999}')
+    assert (result.exit_code, "1e999 is past the range" in result.output) == (2, True)
