@@ -22,7 +22,7 @@ platform-test: .venv/.dev
 BENCHMARKS ?= verify validate samples classes dispatch panel node_red n8n_gate
 bench: .venv/.dev
 	.ci/install-platforms
-	for name in $(BENCHMARKS); do echo; echo "## $$name"; $(BIN)/python -m tests.benchmarks.$$name || exit; done
+	for name in $(BENCHMARKS); do echo; echo "## $$name"; env -u PYTHONDONTWRITEBYTECODE $(BIN)/python -m tests.benchmarks.$$name || exit; done
 
 # A profile that ships with a schema uses it. `make workflows CHECK=--check` only looks for drift.
 workflows: .venv/.base
