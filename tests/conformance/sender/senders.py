@@ -51,6 +51,8 @@ class Sender:
         message, signer = fresh_message(self.contract), Signer(self.profile, secret)
         body, retry = encode(message.payload), self.profile.retry
         for number, delay in enumerate([*(retry.delays or ()), None], 1):
+            if delay is None:  # noted first: the next event may be triggered as soon as this attempt is answered
+                self.given_up.add(url)
             with self.worker:
                 headers = request_headers(signer, body, event_id=message.id, name=message.name, attempt=number)
                 started = time.time()
@@ -62,7 +64,6 @@ class Sender:
             if any(answer.get(name) == value for name, value in retry.stop_header.items()):
                 return
             if delay is None:
-                self.given_up.add(url)
                 return
             time.sleep(max(self.pause(delay, started), self.asked(answer.get("Retry-After")), 0))
 
