@@ -5,6 +5,7 @@ from hookwright.conformance.receiver.checks import (
     bodies,
     duplicates,
     failures,
+    forgeries,
     freshness,
     races,
     signatures,
@@ -14,7 +15,7 @@ from hookwright.conformance.receiver.model import Check
 
 CHECKS: tuple[Check, ...] = tuple(
     value
-    for module in (answers, bodies, variety, signatures, freshness, duplicates, races, failures)
+    for module in (answers, bodies, variety, signatures, forgeries, freshness, duplicates, races, failures)
     for value in vars(module).values()
     if isinstance(value, Check)
 )

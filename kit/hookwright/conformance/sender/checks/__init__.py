@@ -9,7 +9,7 @@ from hookwright.conformance.sender.timeline import timeline
 from hookwright.contract import Contract
 
 # isort: off
-from hookwright.conformance.sender.checks import messages, retries, deadlines, isolation  # noqa: F401
+from hookwright.conformance.sender.checks import messages, identity, retries, deadlines, isolation  # noqa: F401
 
 __all__ = ["CHECKS", "judge"]
 
