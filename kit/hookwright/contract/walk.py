@@ -80,12 +80,6 @@ def reachable(schema: Schema, definitions: Definitions) -> dict[str, Schema]:
     return found
 
 
-def bundle(schema: Schema, definitions: Definitions) -> dict[str, Any]:
-    """One self-contained document that any draft 2020-12 validator can read."""
-    body = schema if isinstance(schema, dict) else {"allOf": [schema]}
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **body, "$defs": reachable(schema, definitions)}
-
-
 def conjuncts(schema: dict[str, Any], definitions: Definitions) -> list[Schema]:
     """The other schemas that must hold for the same value: the `$ref`'s target and the members of `allOf`."""
     parts: list[Schema] = schema.get("allOf", [])
