@@ -126,7 +126,7 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(line, no_color):
     shown = b""
     with subprocess.Popen([*HOOKWRIGHT, *line.split()], stdout=theirs, env=os.environ | {"NO_COLOR": no_color}):
         os.close(theirs)
-        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
             while chunk := terminal.read(4096):
                 shown += chunk
     assert shown

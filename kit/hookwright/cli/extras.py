@@ -40,5 +40,6 @@ def _requirement(origin: dict[str, Any], path: Path | None, extra: str) -> list[
     if origin.get("dir_info", {}).get("editable"):
         return ["-e", f"{path}[{extra}]"]
     if vcs := origin.get("vcs_info"):
-        return [f"hookwright[{extra}] @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"]
+        url = origin["url"].replace("file:///", "file://localhost/")  # the pip of Python 3.11 wants a host here
+        return [f"hookwright[{extra}] @ {vcs['vcs']}+{url}@{vcs['commit_id']}"]
     return [f"hookwright[{extra}] @ {origin['url']}"]

@@ -31,9 +31,9 @@ class LazyGroup(click.Group):
         try:
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
-            if not error.possibilities:
-                error.message += " A command's options go after its name."
-            raise
+            if error.possibilities:
+                raise
+            raise click.UsageError(f"{error.message} A command's options go after its name.", ctx) from None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
