@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,17 @@ def _finite(text: str) -> float:
     return number
 
 
+def exact_number(text: str) -> float | Decimal:
+    """A float, unless that would be written again as another value."""
+    number = _finite(text)
+    try:
+        return number if (shown := repr(number)) == text or Decimal(shown) == Decimal(text) else Decimal(text)
+    except ArithmeticError:
+        raise OverflowError(f"the number {text[:40]} is past the range of a 64-bit float") from None
+
+
 _DECODER = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
+_EXACT_DECODER = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=exact_number)
 
 
 def _cause(error: json.JSONDecodeError) -> str:
@@ -64,9 +75,10 @@ def _cause(error: json.JSONDecodeError) -> str:
     return error.msg
 
 
-def parse_json(text: str, source: object, first_line: int = 1) -> Any:
+def parse_json(text: str, source: object, first_line: int = 1, *, exact: bool = False) -> Any:
+    """`exact` is for what will be sent on: a number that a float would round is read as a Decimal."""
     try:
-        return _DECODER.decode(text)
+        return (_EXACT_DECODER if exact else _DECODER).decode(text)
     except json.JSONDecodeError as error:
         place = f"{source}:{first_line + error.lineno - 1}:{error.colno}"
         raise HookwrightError(f"{place}: not valid JSON: {_cause(error)}.") from None

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from hookwright.dispatch import batch
 from tests.dispatch.support import LOOPBACK, write_contract, zone
 
 
@@ -74,10 +75,12 @@ def test_a_bad_line_is_named_and_nothing_is_stored(run, receiver, tmp_path, bad)
     assert run("delivery", "list", "--json") == []
 
 
-def test_a_batch_that_stops_midway_says_exactly_what_was_stored(run, receiver):
+@pytest.mark.parametrize("in_memory", [1000, 250, 300])
+def test_a_batch_that_stops_midway_says_exactly_what_was_stored(run, receiver, monkeypatch, in_memory):
+    monkeypatch.setattr(batch, "PART_EVENTS", in_memory)
     run("endpoint", "add", receiver.url)
     output = run("publish", "-", input=lines(zone()) * 700, code=2, env={"HOOKWRIGHT_MAX_PENDING": "600"})
-    assert ":601: " in output and "The first 600 events" in output
+    assert ":601: " in output and "The first 600 events, up to <stdin>:600," in output
     assert len(run("delivery", "list", "--limit", 2000, "--json")) == 600
 
 
@@ -86,3 +89,30 @@ def test_files_as_windows_saves_them(run, tmp_path, encoding):
     (tmp_path / "one.json").write_text(json.dumps(zone(), indent=2), encoding=encoding, newline="\r\n")
     (tmp_path / "two.jsonl").write_text("\n" + lines(zone(), zone()) + "\n", encoding=encoding, newline="\r\n")
     assert "Stored 3 events" in run("publish", "one.json", "two.jsonl")
+
+
+def test_a_batch_that_is_too_long_for_memory_is_stored_in_order_or_not_at_all(run, receiver, monkeypatch, tmp_path):
+    monkeypatch.setattr(batch, "PART_BYTES", 1000)
+    run("endpoint", "add", receiver.url)
+    ids = [f"evt_{number:024}" for number in range(50)]
+    events = lines(*(zone(id=each) for each in ids))
+    assert ":51:" in run("publish", "-", input=events + "{oops", code=2)
+    with monkeypatch.context() as patch:
+        patch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+        assert "set TMPDIR. Nothing was stored" in run("publish", "-", input=events, code=2)
+    assert "Stored 50 events, with 50 deliveries. Published before" in run("publish", "-", input=events * 2)
+    assert [each["event_id"] for each in run("delivery", "list", "--limit", 100, "--json")] == ids[::-1]
+
+
+def test_numbers_arrive_with_the_values_that_were_published(run, receiver):
+    run("endpoint", "add", receiver.url)
+    numbers = "[123456789012345678901234567890,0.1000000000000000055,1E-999,12345678901234567890.5,0.25]"
+    event = '{"type":"dns.zone.created","data":{"zone":"example.com","numbers":%s}}'
+    run("publish", "-", input=event % numbers)
+    run("dispatch", "--until-idle")
+    assert numbers.encode() in receiver.requests[0].body
+    assert "1e999 is past the range" in run("publish", "-", input=event % "1e999", code=2)
+
+
+def test_an_empty_file_is_refused(run):
+    assert "is empty. Give a JSON payload" in run("publish", "-", input="\n", code=2)

@@ -1,6 +1,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from decimal import Decimal
 
 import pytest
 
@@ -159,3 +160,20 @@ def test_a_test_event_goes_to_one_endpoint_whatever_its_filter(open_outbox):
     (payload,) = sent(outbox, chosen)
     assert (payload["type"], payload["synthetic"], sent(outbox, other)) == ("test", True, [])
     assert not {"source", "text"} & payload.keys()
+
+
+def test_a_decimal_keeps_its_value_when_text_is_withheld_and_tells_payloads_apart(open_outbox):
+    outbox = open_outbox("tgwitness")
+    outbox.endpoints.add(URL, filters={"chats": [42]})
+
+    def publish(share):
+        return outbox.publish(journal(text="private", counts={"events": 1, "share": Decimal(share)}), id="a" * 64)
+
+    body = outbox.deliveries.body(publish("0.1000000000000000055").deliveries[0])
+    assert b'"share":0.1000000000000000055}' in body and b"private" not in body
+    assert publish("0.1000000000000000055").duplicate
+    with pytest.raises(Conflict):
+        publish("0.1000000000000000056")
+    for share in ("NaN", "1e999"):
+        with pytest.raises(Invalid, match="cannot be written as JSON"):
+            publish(share)

@@ -1,21 +1,19 @@
 """`hookwright publish`: store events for delivery."""
 
 import sys
-from collections.abc import Iterator
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from hookwright.cli.options import DEFAULT_SCHEMA, PATHS
 from hookwright.cli.outbox_options import echo_json, owner_option, with_outbox
-from hookwright.dispatch import Outbox, Published, Refusal
-from hookwright.dispatch.drafts import Draft
-from hookwright.dispatch.store import leave_gap
+from hookwright.dispatch import Outbox, Refusal
+from hookwright.dispatch.batch import STEP, Batch
 from hookwright.errors import HookwrightError
 from hookwright.text import counted
 from hookwright.validating.inputs import Unreadable, expand, read_payloads
-
-STEP = 500  # deliveries stored in one transaction, about
 
 
 @click.command()
@@ -40,68 +38,45 @@ def publish(
       hookwright publish order.json --owner acme
       hookwright samples --count 10 | hookwright publish -
     """
-    places, drafts = _read(outbox, paths, event, event_id)
-    stored: list[Published] = []
-    hidden = len(drafts) < 10 * STEP or not sys.stderr.isatty()
-    storing = _store(outbox, owner, drafts, places)
-    with click.progressbar(storing, len(drafts), "Storing", hidden, file=sys.stderr, update_min_steps=STEP) as bar:
-        for published in bar:
-            stored.append(published)
-            if as_json:
-                echo_json(published)
+    tally, last_id = Counter[str](), ""
+    with closing(Batch()) as batch:
+        _read(outbox, batch, paths, event, event_id)
+        hidden = len(batch) < 10 * STEP or not sys.stderr.isatty()
+        storing = batch.store(outbox, owner)
+        with click.progressbar(storing, len(batch), "Storing", hidden, file=sys.stderr, update_min_steps=STEP) as bar:
+            for published in bar:
+                last_id = published.id
+                tally["repeats" if published.duplicate else "wanted" if published.deliveries else "unwanted"] += 1
+                tally["deliveries"] += len(published.deliveries)
+                if as_json:
+                    echo_json(published)
     if not as_json:
-        click.echo(_summary(stored, owner))
+        click.echo(_summary(tally, last_id if len(batch) == 1 else None, owner))
 
 
-def _read(
-    outbox: Outbox, paths: tuple[str, ...], event: str | None, event_id: str | None
-) -> tuple[list[str], list[Draft]]:
-    """Every payload as a draft, and where each came from."""
-    places, drafts = [], list[Draft]()
+def _read(outbox: Outbox, batch: Batch, paths: tuple[str, ...], event: str | None, event_id: str | None) -> None:
     schema = Path(click.get_current_context().params["schema"] or DEFAULT_SCHEMA)
     for file in expand(paths, schema):
-        for payload in [file] if isinstance(file, Unreadable) else read_payloads(file):
+        for payload in [file] if isinstance(file, Unreadable) else read_payloads(file, exact=True):
             if isinstance(payload, Unreadable):
                 raise HookwrightError(f"{payload.problem} Nothing was stored.")
-            places.append(f"{payload.file}:{payload.line}")
+            place = f"{payload.file}:{payload.line}"
             try:
-                if event_id is not None and drafts:
+                if event_id is not None and batch:
                     raise Refusal("--id is for a single event, and this is a second.")
                 recorded = payload.headers and outbox.contract.name_of(payload.value, payload.headers)
-                drafts.append(outbox.draft(payload.value, event=event or recorded or None, id=event_id))
+                batch.add(place, outbox.draft(payload.value, event=event or recorded or None, id=event_id))
             except Refusal as error:
-                raise HookwrightError(f"{places[-1]}: {error} Nothing was stored.") from None
-    return places, drafts
+                raise HookwrightError(f"{place}: {error} Nothing was stored.") from None
 
 
-def _store(outbox: Outbox, owner: str, drafts: list[Draft], places: list[str]) -> Iterator[Published]:
-    """Store the drafts in order, in short transactions, up to the first that is refused."""
-    done, size = 0, 1  # the first event shows how many deliveries one makes
-    while done < len(drafts):
-        try:
-            step = outbox.publish_many(drafts[done : done + size], owner=owner)
-        except HookwrightError as error:
-            if isinstance(error, Refusal) and error.index:
-                size = error.index
-                continue
-            kept = (
-                f"The first {counted(done, 'event')}, up to {places[done - 1]}, {'is' if done == 1 else 'are'} stored"
-            )
-            kept = f"{kept}; none after that is." if done else "Nothing was stored."
-            raise HookwrightError(f"{places[done]}: {error} {kept}") from None
-        yield from step
-        done, size = done + len(step), max(1, STEP // max(1, *(len(each.deliveries) for each in step)))
-        leave_gap()
-
-
-def _summary(stored: list[Published], owner: str) -> str:
-    new = [each for each in stored if not each.duplicate]
-    deliveries = counted(sum(len(each.deliveries) for each in new), "delivery", "deliveries")
+def _summary(tally: Counter[str], only_id: str | None, owner: str) -> str:
     parts = []
-    if new:
-        parts.append(f"Stored {new[0].id if len(stored) == 1 else counted(len(new), 'event')}, with {deliveries}.")
-    if unwanted := sum(not each.deliveries for each in new):
-        parts.append(f"No endpoint of {owner!r} subscribes to {'it' if len(stored) == 1 else f'{unwanted:,} of them'}.")
-    if repeats := len(stored) - len(new):
-        parts.append(f"Published before, so not sent again: {stored[0].id if len(stored) == 1 else f'{repeats:,}'}.")
+    if new := tally["wanted"] + tally["unwanted"]:
+        deliveries = counted(tally["deliveries"], "delivery", "deliveries")
+        parts.append(f"Stored {only_id or counted(new, 'event')}, with {deliveries}.")
+    if unwanted := tally["unwanted"]:
+        parts.append(f"No endpoint of {owner!r} subscribes to {'it' if only_id else f'{unwanted:,} of them'}.")
+    if repeats := tally["repeats"]:
+        parts.append(f"Published before, so not sent again: {only_id or f'{repeats:,}'}.")
     return " ".join(parts)

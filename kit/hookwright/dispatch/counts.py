@@ -11,6 +11,8 @@ from hookwright.storage import Session
 
 HOUR = 3600
 MAX_HOURS = 24 * 31
+ADD_PENDING = """INSERT INTO hookwright_pending {} WHERE true ON CONFLICT (owner, connection)
+    DO UPDATE SET deliveries = hookwright_pending.deliveries + excluded.deliveries"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +72,7 @@ def read_pending(session: Session, owner: str) -> int:
 
 def add_pending(session: Session, changes: Mapping[str, int]) -> None:
     session.execute_rows(
-        """INSERT INTO hookwright_pending SELECT owner, {connection}, change FROM {rows owner TEXT, change BIGINT}
-        WHERE true ON CONFLICT (owner, connection)
-        DO UPDATE SET deliveries = hookwright_pending.deliveries + excluded.deliveries""",
+        ADD_PENDING.format("SELECT owner, {connection}, change FROM {rows owner TEXT, change BIGINT}"),
         [(owner, change) for owner, change in changes.items() if change],
     )
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from hookwright.contract import ANY_TYPE, Contract, Fault, Profile, pointer
+from hookwright.dispatch import bodies
 from hookwright.dispatch.errors import Invalid, check_text
 from hookwright.dispatch.routing import Router
 from hookwright.errors import HookwrightError
-from hookwright.outgoing import encode, event_headers, iso_time, new_event_id, stamp
+from hookwright.outgoing import event_headers, iso_time, new_event_id, stamp
 from hookwright.text import printable, shorten
 
 MAX_BODY = 25 * 2**20  # where the profile states no limit
 FALLBACK_TEST_TYPE = "webhook.test"
 _FAULTS_SHOWN = 5
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +36,11 @@ class Draft:
         withheld = [at for key, fields in self.optional.items() if key not in variant for at in fields]
         if not withheld:
             return self.body
-        payload = json.loads(self.body)
+        payload = bodies.read(self.body)
         for at in withheld:
             if (place := _member(payload, at)) is not None:
                 del place[0][place[1]]
-        return encode(payload)
+        return bodies.write(payload)
 
 
 def _member(payload: Any, at: str) -> tuple[Any, Any] | None:
@@ -53,22 +53,22 @@ def _member(payload: Any, at: str) -> tuple[Any, Any] | None:
 
 def draft(contract: Contract, router: Router, payload: Any, name: str | None, event_id: str | None) -> Draft:
     profile = contract.require_profile()
-    payload = _as_json(payload)
+    payload, has_decimals = _as_json(payload)
     name = _settle_name(contract, payload, name)
     event_id = _settle_id(profile, payload, event_id)
     try:
         event_headers(profile, event_id=event_id, name=name, delivery_id="-")
     except HookwrightError as error:
         raise Invalid(str(error), "event" if event_id.isascii() else "id") from None
-    digest = hashlib.sha256(f"{name}\n{_canonical(payload)}".encode()).digest()[:16]
+    digest = hashlib.sha256(f"{name}\n{bodies.canonical(payload)}".encode()).digest()[:16]
     for rule in router.opt_in.values():
         if cut := rule.get("cut"):
             _cut(payload, cut)
-    if faults := _fill_time_and_validate(contract, payload, name):
+    if faults := _fill_time_and_validate(contract, payload, name, has_decimals):
         listed = "; ".join(shorten(printable(str(fault)), 200).rstrip(".") for fault in faults[:_FAULTS_SHOWN])
         more = f"; and {len(faults) - _FAULTS_SHOWN} more" if len(faults) > _FAULTS_SHOWN else ""
         raise Invalid(f"the payload is not a valid {name} event: {listed}{more}.", "payload")
-    body, limit = encode(payload), profile.max_body or MAX_BODY
+    body, limit = bodies.write(payload), profile.max_body or MAX_BODY
     if len(body) > limit:
         raise Invalid(f"the payload is {len(body):,} bytes, and the limit is {limit:,}.", "payload")
     optional = {
@@ -89,14 +89,14 @@ def draft_test(contract: Contract, router: Router) -> Draft:
     event_id = new_event_id(contract.fields)
     _write_name(contract, payload, name)
     stamp(contract.require_profile(), payload, event_id=event_id, now=time.time())
-    return Draft(event_id, name, b"", encode(payload), {}, {})
+    return Draft(event_id, name, b"", bodies.write(payload), {}, {})
 
 
-def _as_json(payload: Any) -> Any:
+def _as_json(payload: Any) -> tuple[Any, bool]:
     """A copy that holds just what a receiver would read, so that the caller's own is never changed."""
     try:
-        return json.loads(json.dumps(payload.to_dict() if hasattr(payload, "to_dict") else payload, allow_nan=False))
-    except (TypeError, ValueError, RecursionError) as error:
+        return bodies.copy(payload.to_dict() if hasattr(payload, "to_dict") else payload)
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
         raise Invalid(f"the payload cannot be written as JSON: {error}.", "payload") from None
 
 
@@ -157,16 +157,20 @@ def _cut(payload: Any, rule: Mapping[str, Any]) -> None:
             pointer.put(payload, rule["flag"], len(text) > rule["length"])
 
 
-def _fill_time_and_validate(contract: Contract, payload: Any, name: str) -> list[Fault]:
+def _fill_time_and_validate(contract: Contract, payload: Any, name: str, has_decimals: bool) -> list[Fault]:
     """A missing time is written as RFC 3339, or as Unix seconds where the schema refuses that."""
+
+    def validate() -> list[Fault]:  # on floats, as `hookwright validate` does
+        return contract.validate(json.loads(bodies.write(payload)) if has_decimals else payload, name)
+
     now, window = time.time(), contract.require_profile().timestamp
     if window and window.at.body:
         pointer.put(payload, window.at.body, int(now * window.per_second))
     missing = [at.body for at in contract.fields.time if at.body and pointer.get(payload, at.body) is None]
     for at in missing:
         pointer.put(payload, at, iso_time(now))
-    faults = contract.validate(payload, name) if contract.events else []
+    faults = validate() if contract.events else []
     refused = [at for at in missing if any(fault.pointer == at for fault in faults)]
     for at in refused:
         pointer.put(payload, at, int(now))
-    return contract.validate(payload, name) if refused else faults
+    return validate() if refused else faults

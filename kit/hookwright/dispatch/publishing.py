@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hookwright.dispatch.counts import add_pending, read_pending
+from hookwright.dispatch.counts import ADD_PENDING, add_pending, read_pending
 from hookwright.dispatch.drafts import Draft
 from hookwright.dispatch.errors import Conflict, LimitReached, Refusal
 from hookwright.dispatch.routing import Subscription
@@ -12,8 +12,16 @@ from hookwright.dispatch.store import Store
 from hookwright.dispatch.tables import ACTIVE, HELD, READY
 from hookwright.outgoing import new_delivery_id
 from hookwright.storage import Session
+from hookwright.storage.database import Row
 
 _Target = tuple[int, int]  # an endpoint, and the state that its deliveries start in
+
+_DELIVERIES = """INSERT INTO hookwright_deliveries (owner, updated, id, endpoint, event, name, state)
+    SELECT ?1, ?2, r.* FROM {rows id TEXT, endpoint BIGINT, event BIGINT, name TEXT, state BIGINT}"""
+_KEYS = "INSERT INTO hookwright_delivery_keys SELECT seq, id, event, owner, name FROM"
+# One statement for three, since a round trip costs more than its work.
+_POSTGRES_DELIVERIES = f"""WITH made AS ({_DELIVERIES} RETURNING *), keyed AS ({_KEYS} made)
+    {ADD_PENDING.format("SELECT ?1, {connection}, ?3::BIGINT")}"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,20 +68,18 @@ def store_drafts(
         if room is not None and pending > max(room, 0):
             raise _at(index, cap_reached(owner, cap or 0))
         results.append(Published(draft.id, draft.name, False, tuple(ids)))
-    made = session.query_rows(
-        """INSERT INTO hookwright_deliveries (owner, updated, id, endpoint, event, name, state)
-        SELECT ?1, ?2, r.* FROM {rows id TEXT, endpoint BIGINT, event BIGINT, name TEXT, state BIGINT} RETURNING seq""",
-        rows,
-        (owner, now),
-    )
-    if made:
-        session.execute(
-            """INSERT INTO hookwright_delivery_keys
-            SELECT seq, id, event, owner, name FROM hookwright_deliveries WHERE seq {in_list}""",
-            (session.list_of(row[0] for row in made),),
-        )
-    add_pending(session, {owner: pending})
+    _insert_deliveries(session, owner, now, rows, pending)
     return results
+
+
+def _insert_deliveries(session: Session, owner: str, now: float, rows: list[Row], pending: int) -> None:
+    if session.database.dialect == "postgres":
+        session.execute_rows(_POSTGRES_DELIVERIES, rows, (owner, now, pending))
+    elif made := session.query_rows(f"{_DELIVERIES} RETURNING seq", rows, (owner, now)):
+        session.execute(
+            f"{_KEYS} hookwright_deliveries WHERE seq {{in_list}}", (session.list_of(row[0] for row in made),)
+        )
+        add_pending(session, {owner: pending})
 
 
 def cap_reached(owner: str, cap: int) -> LimitReached:

@@ -1,7 +1,6 @@
 """The worker's network thread. It signs and starts jobs, fairly and within each endpoint's limits."""
 
 import heapq
-import json
 import os
 import threading
 import time
@@ -12,12 +11,13 @@ from urllib.parse import urlsplit
 import pycurl
 
 from hookwright.contract import Profile, pointer
+from hookwright.dispatch import bodies
 from hookwright.dispatch.guard import Guard
 from hookwright.dispatch.lanes import Job, Lane, Result
 from hookwright.dispatch.policy import Policy
 from hookwright.dispatch.transport import REFUSED, Transport
 from hookwright.errors import HookwrightError
-from hookwright.outgoing import encode, event_headers
+from hookwright.outgoing import event_headers
 from hookwright.text import printable, shorten
 
 STARTS_PER_ROUND = 24  # few, so that quick receivers are served over few connections
@@ -200,6 +200,6 @@ class Sender:
 
 def _restamped(body: bytes, at: str, timestamp: int) -> bytes:
     """Where the signed time is in the body, a retry needs a new one."""
-    payload = json.loads(body)
+    payload = bodies.read(body)
     pointer.put(payload, at, timestamp)
-    return encode(payload)
+    return bodies.write(payload)

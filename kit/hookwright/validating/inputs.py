@@ -55,37 +55,37 @@ def expand(arguments: Iterable[str], schema: Path | None = None) -> list[str | U
     return list(found)
 
 
-def read_payloads(file: str) -> Iterator[Payload | Unreadable]:
-    """The payloads in a JSON file, a JSON Lines file or a recording."""
+def read_payloads(file: str, *, exact: bool = False) -> Iterator[Payload | Unreadable]:
+    """The payloads in a JSON file, a JSON Lines file or a recording. For `exact`, see `parse_json`."""
     name = "<stdin>" if file == STDIN else file
     try:
         with nullcontext(sys.stdin.buffer) if file == STDIN else Path(file).open("rb") as raw:
             buffered = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
             # Bad bytes are let through here, so that they spoil only their own line.
             stream = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), "surrogateescape")
-            yield from _payloads(stream, name)
+            yield from _payloads(stream, name, exact)
     except OSError as error:
         yield Unreadable(name, None, f"{name}: cannot read it: {error.strerror}.")
     except UnicodeDecodeError as error:
         yield Unreadable(name, None, f"{name}: not valid {error.encoding} text. Save the file as UTF-8.")
 
 
-def _payloads(stream: TextIO, name: str) -> Iterator[Payload | Unreadable]:
+def _payloads(stream: TextIO, name: str, exact: bool) -> Iterator[Payload | Unreadable]:
     head: list[str] = []  # up to the second line that is not blank
     filled: list[str] = []
     while len(filled) < 2 and (line := stream.readline(MAX_FILE_BYTES + 1)):
         head.append(line)
         filled += [line] if line.strip() else []
     if not filled:
-        yield Unreadable(name, None, f"{name}: is empty, so there is nothing to validate.")
+        yield Unreadable(name, None, f"{name}: is empty. Give a JSON payload, or several as JSON Lines.")
     elif len(filled) == 1 or _are_json_lines(name, *filled):
         for number, line in enumerate(chain(head, iter(lambda: stream.readline(MAX_FILE_BYTES + 1), "")), 1):
             if line.strip():
-                yield _parsed(line.rstrip("\r\n"), name, number)
+                yield _parsed(line.rstrip("\r\n"), name, number, exact)
             if len(line) > MAX_FILE_BYTES:
                 return
     else:
-        yield _parsed("".join(head) + stream.read(MAX_FILE_BYTES + 1), name, 1)
+        yield _parsed("".join(head) + stream.read(MAX_FILE_BYTES + 1), name, 1, exact)
 
 
 def _are_json_lines(name: str, first: str, second: str) -> bool:
@@ -103,18 +103,18 @@ def _are_json_lines(name: str, first: str, second: str) -> bool:
     return False
 
 
-def _parsed(text: str, name: str, line: int) -> Payload | Unreadable:
+def _parsed(text: str, name: str, line: int, exact: bool) -> Payload | Unreadable:
     if len(text) > MAX_FILE_BYTES:
         return Unreadable(name, line, f"{name}:{line}: {_TOO_LARGE}")
     try:
         if not text.isascii():
             text.encode()
-        value = parse_json(text, name, line)
+        value = parse_json(text, name, line, exact=exact)
         if not is_recorded(value):
             return Payload(name, line, value, text)
         request = to_recorded(value, f"{name}:{line}")
         body = f"{name}:{line}: the recorded body"
-        return Payload(name, line, parse_json(decode(request.body, body), body), headers=request.headers)
+        return Payload(name, line, parse_json(decode(request.body, body), body, exact=exact), headers=request.headers)
     except UnicodeEncodeError as error:
         line += text.count("\n", 0, error.start)
         return Unreadable(name, line, f"{name}:{line}: not valid UTF-8 text. Save the file as UTF-8.")
