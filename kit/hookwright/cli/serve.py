@@ -4,7 +4,6 @@ import gc
 import logging
 import signal
 import socket
-from contextlib import closing
 
 import click
 import uvicorn
@@ -14,8 +13,8 @@ from hookwright.cli.options import host_option, port_option
 from hookwright.cli.outbox_options import with_outbox
 from hookwright.dispatch import Outbox
 from hookwright.dispatch.worker import MAX_IN_FLIGHT
-from hookwright.errors import HookwrightError
 from hookwright.panel import Panel, create_app
+from hookwright.ports import address, open_port
 from hookwright.text import printable
 
 GRACE = 10  # seconds for the API's requests under way to end
@@ -40,7 +39,8 @@ def serve(outbox: Outbox, port: int, host: str, no_worker: bool) -> None:
     """
     allow_open_files(4 * MAX_IN_FLIGHT)
     panel = Panel(outbox, worker=not no_worker)
-    with closing(_bind(host, port)) as listener:
+    with open_port(host, port, "--port or --host") as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits for an ACK
         logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
         logging.getLogger("hookwright").setLevel(logging.INFO)
         logging.getLogger("apprise").propagate = False  # a failed alert is logged once, by us
@@ -48,7 +48,7 @@ def serve(outbox: Outbox, port: int, host: str, no_worker: bool) -> None:
         with panel:
             for number in _STOPS:  # uvicorn raises the signal again when it ends, and the worker must still finish
                 signal.signal(number, server.handle_exit)
-            _announce(panel, f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+            _announce(panel, f"http://{address(host, listener.getsockname()[1])}")
             gc.freeze()  # the contract and the imports need no more collecting
             server.run([listener])
             for number in _STOPS:
@@ -84,13 +84,3 @@ class _Server(uvicorn.Server):
     async def on_tick(self, counter: int) -> bool:
         worker = self._panel.worker
         return await super().on_tick(counter) or (worker is not None and not worker.running)
-
-
-def _bind(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, TypeError) as error:
-        cause = (getattr(error, "strerror", None) or str(error)).partition(" (")[0]
-        raise HookwrightError(f"cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits for an ACK
-    return listener
