@@ -35,6 +35,8 @@ def test_a_webhook_is_made_read_changed_and_deleted_and_its_secret_is_shown_once
     changes = {"events": ["ssl.issued"], "description": "é", "rate_limit": 5}
     assert api.patch(path, json=changes | {"url": made["url"]}).json() == made | changes
     assert api.patch(path, json={"url": made["url"] + "/moved"}).json()["message"].endswith("the password again.")
+    assert api.patch(path, json={"events": []}).status_code == 422
+    assert api.get(path).json()["events"] == ["ssl.issued"]
     assert api.delete(path).status_code == 204
     assert [api.get(path).status_code, api.delete(path).status_code] == [404, 404]
 
@@ -162,7 +164,19 @@ def test_bad_input_gets_a_4xx_that_names_the_field_and_the_cause(api):
         ("/webhooks?cursor=x", None, 422, "cursor", "pattern"),
         ("/deliveries?status=lost", None, 422, "status", "'pending'"),
         ("/deliveries/%00", None, 404, "delivery", "no delivery"),
-        ("/nothing", None, 404, None, "Not Found"),
+        ("/nothing", None, 404, None, "/openapi.json"),
+        ("/webhooks/", None, 404, None, "GET /api/v1/webhooks "),
+        ("/webhooks/ep_12/resend", {}, 404, None, "POST /api/v1/webhooks/{id}/resend-failed"),
+        ("/webhooks/ep_12/deliveries/whd_34/resend", {}, 404, None, "mean POST /api/v1/deliveries/{id}/resend"),
+        ("/events", None, 405, None, "GET /api/v1/event-types"),
+        ("/deliveries?page=2", None, 422, "page", "cursor"),
+        ("/webhooks?ownr=acme", None, 422, "ownr", "Did you mean 'owner'"),
+        ("/webhooks", {"url": URL, "events": []}, 422, "events", "at least one"),
+        ("/webhooks", {"url": URL, "event": ["dns.*"]}, 422, "event", "Did you mean 'events'"),
+        ("/webhooks", {"url": URL, "owner": "acme"}, 422, "owner", "?owner="),
+        ("/webhooks", {"url": URL, "\ud800": 1}, 422, "\ud800", "no such field"),
+        ("/events", {"type": "dns.zone.created", "payload": zone()}, 422, "payload", "nothing around it"),
+        ("/events", {"events": [zone()]}, 422, "event", "nothing around it"),
     ]
     for path, body, status, field, cause in cases:
         content = json.dumps(body) if isinstance(body, dict | list) else body

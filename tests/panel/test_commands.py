@@ -51,7 +51,7 @@ def test_serve_names_a_bad_setting(cli, name, value):
 def test_serve_on_a_busy_port_says_so_and_wastes_no_key(cli):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         result = cli("serve", "-s", "nameocean", "--port", busy.getsockname()[1])
-    assert result.exit_code == 2 and "another --port" in result.stderr and "hwk_" not in result.output
+    assert result.exit_code == 2 and "with --port or --host" in result.stderr and "hwk_" not in result.output
 
 
 def test_the_sdks_client_manages_one_owners_webhooks(panel, target, tmp_path, receiver):
@@ -77,6 +77,8 @@ def test_the_sdks_client_manages_one_owners_webhooks(panel, target, tmp_path, re
 
             assert "dns.*" in {each["group"] for each in (await call("list_event_types"))["data"]}
             assert "Did you mean" in await call("create_webhook", True, url=receiver.url, events=["ssl.isued"])
+            assert "Did you mean 'events'" in await call("create_webhook", True, url=receiver.url, event=["dns.*"])
+            assert "at least one" in await call("create_webhook", True, url=receiver.url, events=[])
             made = await call("create_webhook", url=receiver.url, events=["dns.*"])
             id, secret = made["id"], made.pop("secret")
             assert (await call("list_webhooks"))["data"] == [made] and made["owner"] == "acme"

@@ -2,6 +2,8 @@
 
 import html
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import FastAPI
 from starlette.testclient import TestClient
@@ -9,6 +11,7 @@ from starlette.testclient import TestClient
 from hookwright.contract import load_contract
 from hookwright.dispatch import Outbox
 from hookwright.panel import Panel, create_app
+from hookwright.panel.pages.visits import Visit
 from tests.dispatch.support import MASTER_KEY, drain, write_contract, zone
 from tests.panel.support import MARKUP, TOKEN, URL, Browser, bearer, token_in
 from tests.support import code_blocks, wait_until
@@ -27,10 +30,20 @@ def test_a_secret_is_shown_once_and_waits_encrypted_for_its_own_page(browser, pa
     path = browser.post("/new", data=fields, follow_redirects=False).headers["Location"]
     waiting = panel.outbox.database.query("SELECT notice FROM hookwright_sessions")[0][0]
     assert secret_in(browser.get("/")) is None
+    assert secret_in(browser.get(path, headers={"Hookwright-Refresh": "1"})) is None
     page = browser.get(path)
     assert secret_in(page).startswith("whsec_") and page.headers["Cache-Control"] == "no-store"
     assert secret_in(page).encode() not in waiting and secret_in(browser.get(path)) is None
     assert secret_in(browser.submit(f"{path}/rotate")) not in (None, secret_in(page))
+
+
+def test_of_two_requests_at_once_only_one_gets_the_secret(browser, monkeypatch):
+    fields = {"token": browser.token, "url": URL, "events": "*"}
+    path = browser.post("/new", data=fields, follow_redirects=False).headers["Location"]
+    both_have_read_it, take = threading.Barrier(2), Visit.take_notice
+    monkeypatch.setattr(Visit, "take_notice", lambda visit: (both_have_read_it.wait(30), take(visit))[1])
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(bool(secret_in(page)) for page in pool.map(browser.get, [path, path])) == [False, True]
 
 
 def test_a_refused_form_keeps_what_was_typed_and_has_the_apis_message_beside_the_field(browser, api):

@@ -13,9 +13,10 @@ from hookwright.dispatch import Refusal
 from hookwright.errors import HookwrightError
 from hookwright.panel import api, pages
 from hookwright.panel.api.intake import Intake
-from hookwright.panel.api.problems import as_refusal, problem
+from hookwright.panel.api.problems import as_refusal, no_route, problem
 from hookwright.panel.errors import TooOften, cannot_serve, sentence, status_of
 from hookwright.panel.pages.rendering import error_page
+from hookwright.panel.pages.visits import base_of, page_of
 from hookwright.panel.service import Panel
 
 RETRY_AFTER = 5  # seconds, where we cannot know better
@@ -62,7 +63,7 @@ def build(panel: Panel) -> FastAPI:
 
 
 async def _explain(request: Request, error: Exception) -> Response:
-    path, headers = request.scope["path"].removeprefix(request.scope.get("root_path", "")), dict[str, str]()
+    path, headers = page_of(request), dict[str, str]()
     if isinstance(error, RequestValidationError):
         error = as_refusal(error)
     if isinstance(error, Refusal):
@@ -79,6 +80,8 @@ async def _explain(request: Request, error: Exception) -> Response:
     elif status in (429, 503):
         headers["Retry-After"] = str(error.wait if isinstance(error, TooOften) else RETRY_AFTER)
     if path.startswith(_NOT_PAGES):
+        if isinstance(error, HTTPException):
+            message = no_route(request.method, path, headers.get("Allow"), _ROUTES, base_of(request))
         return problem(status, message, error if isinstance(error, Refusal) else None, headers)
     return error_page(request, status, message, headers)
 

@@ -2,8 +2,10 @@
 
 import logging
 import re
+from collections.abc import Collection, Iterable
 
 from hookwright.dispatch import Conflict, Invalid, LimitReached, NotFound, Refusal
+from hookwright.text import shorten, suggestion
 
 log = logging.getLogger("hookwright.panel")
 
@@ -40,6 +42,14 @@ _STATUSES = {
     Invalid: 422,
     LimitReached: 429,
 }
+
+
+def refuse_unknown(kind: str, given: Iterable[str], known: Collection[str]) -> None:
+    """A misspelt name must not be taken for one left out: that would mean every event, page one or another owner."""
+    for name in map(shorten, given):
+        if name not in known:
+            choice = f" Choose from: {', '.join(sorted(known))}." if known else " None is taken here."
+            raise Invalid(f"{name}: there is no such {kind}.{suggestion(name, known)}{choice}", name)
 
 
 def status_of(refusal: Refusal) -> int:

@@ -76,6 +76,7 @@ class Panel:
 
     def add(self, owner: str, **settings: Any) -> tuple[Endpoint, str]:
         _refuse_masked(settings["url"])
+        _refuse_no_events(settings)
         try:
             return self.outbox.endpoints.add(owner=owner, max_endpoints=self.max_endpoints, **settings)
         except LimitReached as error:  # waiting does not help, so it must not look like a rate limit
@@ -84,7 +85,12 @@ class Panel:
     def edit(self, owner: str, endpoint_id: str, **changes: Any) -> Endpoint:
         if changes.get("url") not in (None, self.outbox.endpoints.get(endpoint_id, owner=owner).url):
             _refuse_masked(changes["url"])
+        _refuse_no_events(changes)
         return self.outbox.endpoints.edit(endpoint_id, owner=owner, **changes)
+
+    def rotate(self, owner: str, endpoint_id: str, overlap: float | None = None) -> tuple[Endpoint, str]:
+        secret = self.outbox.endpoints.rotate(endpoint_id, owner=owner, overlap=overlap)
+        return self.outbox.endpoints.get(endpoint_id, owner=owner), secret
 
     def send_test(self, owner: str, endpoint_id: str) -> Delivery:
         if self.outbox.endpoints.get(endpoint_id, owner=owner).active:
@@ -110,6 +116,12 @@ class Panel:
 def _refuse_masked(url: str) -> None:
     if re.match(r"\w+://([^/?#]*:)?\*\*\*@", url):
         raise Invalid("the URL has *** where its password was hidden. Type the password again.", "url")
+
+
+def _refuse_no_events(settings: dict[str, Any]) -> None:
+    """The outbox would take none for all: the opposite of what someone who removed the last one meant."""
+    if settings.get("events") == []:
+        raise Invalid("choose at least one event, or all events (*).", "events")
 
 
 def _text(given: str | None, variable: str) -> str:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from hookwright import dispatch
 from hookwright.dispatch import Outbox
@@ -11,6 +11,7 @@ from hookwright.dispatch.deliveries import Status
 from hookwright.dispatch.endpoints import MAX_CONCURRENCY, MAX_DESCRIPTION, Health
 from hookwright.dispatch.guard import MAX_URL
 from hookwright.panel.catalogue import Catalogue
+from hookwright.panel.errors import refuse_unknown
 
 Item = TypeVar("Item")
 
@@ -23,7 +24,7 @@ Time = Annotated[datetime, BeforeValidator(_from_unix)]
 Url = Annotated[str, Field(max_length=MAX_URL, description="Public HTTPS.", examples=["https://example.com/hooks"])]
 Events = Annotated[
     list[str],
-    Field(description="Types, groups, or patterns such as `dns.*`. `*`, or none, is everything.", examples=[["*"]]),
+    Field(description="Types, groups, or patterns such as `dns.*`. `*` is everything.", examples=[["*"]]),
 ]
 Description = Annotated[str, Field(max_length=MAX_DESCRIPTION, description="A note for people.")]
 Filters = Annotated[dict[str, list[str | int]], Field(description="Values for the contract's filters, by name.")]
@@ -33,9 +34,16 @@ RateLimit = Annotated[float, Field(ge=0, le=100_000, description="Requests a sec
 
 
 class Request(BaseModel):
-    """A misspelt field is refused, so that it is not taken for one left out."""
-
     model_config = ConfigDict(extra="forbid", strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields_only(cls, given: Any) -> Any:
+        names = given if isinstance(given, dict) else {}
+        if "owner" in names and "owner" not in cls.model_fields:
+            raise dispatch.Invalid("owner: name the owner in the query, with ?owner=.", "owner")
+        refuse_unknown("field", names, cls.model_fields)
+        return given
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
@@ -51,6 +59,8 @@ class _Settings(Request):
 
 
 class NewWebhook(_Settings):
+    """Without `events`, it gets everything."""
+
     url: Url
 
 

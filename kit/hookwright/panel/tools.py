@@ -1,6 +1,5 @@
 """The MCP tools. They act for one owner, under the same limits as that owner's key."""
 
-import functools
 import time
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -15,7 +14,7 @@ from hookwright.dispatch.deliveries import Status
 from hookwright.dispatch.paging import MAX_PAGE_SIZE, PAGE_SIZE
 from hookwright.errors import HookwrightError
 from hookwright.panel import shapes
-from hookwright.panel.errors import sentence
+from hookwright.panel.errors import refuse_unknown, sentence
 from hookwright.panel.service import Panel
 from hookwright.panel.shapes import Delivery, DeliveryInFull, Listing, Webhook, WebhookWithSecret
 
@@ -39,8 +38,13 @@ class Tools:
         filters: shapes.Filters | None = None,
         opt_in: shapes.OptIn | None = None,
     ) -> WebhookWithSecret:
-        """Send events to a URL. The answer has the signing secret, which is shown this once."""
-        settings = {"events": events or (), "description": description, "filters": filters, "opt_in": opt_in or ()}
+        """Send events to a URL: all of them, without `events`. The answer has the signing secret, this once."""
+        settings = {
+            "events": () if events is None else events,
+            "description": description,
+            "filters": filters,
+            "opt_in": opt_in or (),
+        }
         return WebhookWithSecret.of(*self._panel.add(self._owner, url=url, **settings))
 
     def list_webhooks(self, limit: Limit = PAGE_SIZE, cursor: Cursor = None) -> Listing[Webhook]:
@@ -76,8 +80,7 @@ class Tools:
 
     def rotate_webhook_secret(self, id: str) -> WebhookWithSecret:
         """Replace a webhook's secret. The new one signs at once, and is shown this once."""
-        secret = self._outbox.endpoints.rotate(id, owner=self._owner)
-        return WebhookWithSecret.of(self._outbox.endpoints.get(id, owner=self._owner), secret)
+        return WebhookWithSecret.of(*self._panel.rotate(self._owner, id))
 
     def test_webhook(self, id: str, wait: Annotated[float, Field(ge=0, le=30, description="Seconds.")] = 3) -> Delivery:
         """Send a test event, and wait for its first attempt. With 0 attempts, read it later with get_delivery.
@@ -121,8 +124,23 @@ class Tools:
         return shapes.event_types(self._panel.catalogue)
 
 
+class _Server(MCPServer[Any]):
+    """The SDK drops an argument that it does not know, and hides the message of any error but its own."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        try:
+            for tool in await self.list_tools():
+                if tool.name == name:
+                    refuse_unknown("argument", arguments, tool.input_schema["properties"])
+            return await super().call_tool(name, arguments, context)
+        except (HookwrightError, ToolError) as error:
+            if isinstance(cause := error.__cause__ or error, HookwrightError):
+                raise ToolError(sentence(cause)) from None
+            raise
+
+
 def create_server(panel: Panel, owner: str) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
+    server = _Server(
         "hookwright",
         version=__version__,
         log_level="WARNING",
@@ -138,18 +156,5 @@ def create_server(panel: Panel, owner: str) -> MCPServer[Any]:
     ]
     for annotations, functions in kinds:
         for function in functions:
-            server.add_tool(_explaining(function), annotations=annotations)
+            server.add_tool(function, annotations=annotations)
     return server
-
-
-def _explaining(tool: Callable[..., Any]) -> Callable[..., Any]:
-    """The SDK hides the message of any error but its own."""
-
-    @functools.wraps(tool)
-    def run(**arguments: Any) -> Any:
-        try:
-            return tool(**arguments)
-        except HookwrightError as error:
-            raise ToolError(sentence(error)) from None
-
-    return run

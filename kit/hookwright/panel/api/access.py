@@ -8,15 +8,14 @@ from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 
-from hookwright.dispatch import DEFAULT_OWNER, Invalid
+from hookwright.dispatch import DEFAULT_OWNER
 from hookwright.dispatch.paging import MAX_PAGE_SIZE
 from hookwright.errors import HookwrightError
 from hookwright.files import decode, parse_json
 from hookwright.panel.api.problems import documented
-from hookwright.panel.errors import Forbidden, Malformed, Unauthorised
+from hookwright.panel.errors import Forbidden, Malformed, Unauthorised, refuse_unknown
 from hookwright.panel.keys import CONFIGURED, Key
 from hookwright.panel.web import MAX_BODY, panel_of, read_body
-from hookwright.text import shorten, suggestion
 
 PREFIX = "/api/v1"
 
@@ -32,7 +31,7 @@ class _ReadRequest(Request):
         super().__init__({**request.scope, "headers": [*headers, (b"content-type", b"application/json")]})
         self._bytes = body
         try:
-            self._value = parse_json(decode(body, "body"), "body") if body else None
+            self._value = parse_json(decode(body, "body"), "body", exact=True) if body else None
         except HookwrightError as error:
             raise Malformed(str(error), "body") from None
 
@@ -69,10 +68,7 @@ class KeyedRoute(APIRoute):
             request.state.key = key = await _identify(request)
             if self.operator_only and not key.is_operator:
                 raise Forbidden("only the operator's key may do this.", "Authorization")
-            # A misspelt `owner` would otherwise change, or publish to, the default owner's endpoints.
-            for name in request.query_params if request.method != "GET" else ():
-                if name not in known:
-                    raise Invalid(f"there is no such parameter.{suggestion(shorten(name), known)}", shorten(name))
+            refuse_unknown("parameter", request.query_params, known)
             return await handle(_ReadRequest(request, await read_body(request, self.max_body)))
 
         return handle_with_key

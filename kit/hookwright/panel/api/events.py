@@ -17,6 +17,8 @@ from hookwright.panel.shapes import EventType, Listing
 from hookwright.panel.web import ThePanel, panel_of
 
 MAX_BATCH = 1000
+_WRAPPERS = ("payload", "event", "events")  # what other services' APIs put around it
+_UNWRAP = " The body must be the payload itself, or an array of payloads, with nothing around it."
 
 
 class PublishingRoute(OperatorRoute):
@@ -89,7 +91,8 @@ def _draft(outbox: Outbox, payload: Any, event: str | None, event_id: str | None
     try:
         return outbox.draft(payload, event=event, id=event_id)
     except Invalid as error:
-        raise Invalid(str(error).replace("(--event)", "with ?event="), error.field) from None
+        advice = _UNWRAP if any(isinstance(payload.get(name), dict | list) for name in _WRAPPERS) else ""
+        raise Invalid(str(error).replace("(--event)", "with ?event=") + advice, error.field) from None
 
 
 def _publish_batch(outbox: Outbox, payloads: list[Any], owner: str, event: str | None, event_id: str | None) -> Any:

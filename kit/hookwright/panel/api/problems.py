@@ -1,10 +1,13 @@
 """One JSON shape for every refusal."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from fastapi import Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 
 from hookwright.dispatch import Invalid, Refusal
@@ -24,7 +27,6 @@ _MEANINGS = {
 }
 _PLAINER = {
     "missing": "it is required",
-    "extra_forbidden": "there is no such field",
     "model_attributes_type": "it must be a JSON object",
 }
 
@@ -42,6 +44,25 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def problem(status: int, message: str, refusal: Refusal | None, headers: Mapping[str, str]) -> Response:
     body = {"message": message, "field": refusal and refusal.field, "index": refusal and refusal.index}
     return Response(encode(body), status, headers, "application/json")
+
+
+def no_route(method: str, path: str, allowed: str | None, routes: Iterable[APIRoute], base: str) -> str:
+    """Why a request fits no route, and the routes that end most like it. The OpenAPI document tells anyone as much."""
+    endings = {
+        f"{method} {base}{route.path_format}": _last_word(route.path_format)
+        for route in routes
+        if route.include_in_schema and method in (route.methods or ())
+    }
+    alike = get_close_matches(_last_word(shorten(path, 200)), set(endings.values()), n=2, cutoff=0.55)
+    near = [route for word in alike for route, ending in endings.items() if ending == word]
+    cause = f"This path takes only {allowed}." if allowed else "There is no such path."
+    advice = f" Did you mean {' or '.join(near)}?" if near else ""
+    return f"{cause}{advice} Every route is in {base}/openapi.json."
+
+
+def _last_word(path: str) -> str:
+    """Ids and placeholders are not words."""
+    return next(reversed(re.findall(r"/([a-z_-]+)(?=/|$)", path)), "")
 
 
 def as_refusal(error: RequestValidationError) -> Invalid:

@@ -69,8 +69,7 @@ def test_webhook(panel: ThePanel, owner: Owner, id: str) -> Delivery:
 @router.post("/webhooks/{id}/rotate", responses=documented(404, 409))
 def rotate_secret(panel: ThePanel, owner: Owner, id: str, rotation: Rotation | None = None) -> WebhookWithSecret:
     """The new secret signs at once, and is shown this once."""
-    secret = panel.outbox.endpoints.rotate(id, owner=owner, overlap=rotation.overlap if rotation else None)
-    return WebhookWithSecret.of(panel.outbox.endpoints.get(id, owner=owner), secret)
+    return WebhookWithSecret.of(*panel.rotate(owner, id, rotation.overlap if rotation else None))
 
 
 @router.get(

@@ -40,8 +40,6 @@ def to_form(endpoint: Endpoint, groups: list[Group]) -> Form:
 
 def to_settings(form: Form) -> dict[str, Any]:
     events = [*form.getlist("events"), *_listed(form.get("patterns", ""))]
-    if not events:  # the outbox would take none for all
-        raise Invalid("choose at least one event, or all events.", "events")
     filters = {name.removeprefix(_FILTER): _listed(text) for name, text in form.items() if name.startswith(_FILTER)}
     return {
         "url": form.get("url", "").strip(),

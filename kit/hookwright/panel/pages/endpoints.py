@@ -91,7 +91,7 @@ def test(visit: SignedIn, id: str) -> Response:
 
 @router.post("/endpoints/{id}/rotate")
 def rotate(visit: SignedIn, id: str) -> Response:
-    secret = visit.panel.outbox.endpoints.rotate(id, owner=visit.owner)
+    _, secret = visit.panel.rotate(visit.owner, id)
     return visit.go(f"/endpoints/{id}", "Here is the new secret. It signs from now on.", secret=secret)
 
 

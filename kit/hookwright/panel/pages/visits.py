@@ -87,13 +87,14 @@ class Visit:
         return redirect(self.request, page)
 
     def take_notice(self) -> dict[str, str] | None:
-        if self._notice is None:
+        """Only one request gets it, and never a script's refresh of an open page, which would not show it."""
+        if self._notice is None or "hookwright-refresh" in self.request.headers:
             return None
         notice: dict[str, str] = self.panel.outbox.store.vault.unseal(self._notice, _NOTICE)
         if notice["page"] != page_of(self.request):
             return None
-        self._set("notice", None)
-        return notice
+        sql = "UPDATE hookwright_sessions SET notice = NULL WHERE digest = ? AND notice = ?"
+        return notice if self.panel.outbox.database.execute(sql, (digest(self._cookie), self._notice)) else None
 
     def act_for(self, owner: str) -> None:
         self._set("owner", check_text(owner, "owner"))

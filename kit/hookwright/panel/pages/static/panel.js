@@ -7,7 +7,7 @@ async function watch(delay) {
   await new Promise((resolve) => setTimeout(resolve, delay));
   try {
     if (!document.hidden) {
-      const answer = await fetch(location.href);
+      const answer = await fetch(location.href, { headers: { "Hookwright-Refresh": "1" } });
       if (!answer.ok && answer.status < 500) return;
       if (answer.redirected) return location.reload();
       swapIn(new DOMParser().parseFromString(await answer.text(), "text/html"));
