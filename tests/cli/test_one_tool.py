@@ -81,6 +81,9 @@ def test_json_alone_prints_a_check_report(cli, httpserver):
         ("samples --sed 1", "'--seed'"),
         ("-s nameocean validate", "options go after its name"),
         ("samples", "hookwright init"),
+        ("endpoint show ep_1", "`hookwright endpoint list`"),
+        ("delivery show whd_1", "`hookwright delivery list`"),
+        ("delivery list --event order.*", "one type in full"),
     ],
 )
 def test_a_mistake_gets_advice(cli, line, advice):

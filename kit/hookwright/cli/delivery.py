@@ -68,6 +68,8 @@ def list_(outbox: Outbox, limit: int, as_json: bool, **filters: Any) -> None:
     Example:
       hookwright delivery list --status failed --owner acme
     """
+    if "*" in (filters["event"] or ""):  # it would match nothing, and so look like an empty log
+        raise click.BadParameter("name one type in full; a pattern does not work here.", param_hint="--event")
     found = list(islice(every_item(outbox.deliveries.list, limit=min(limit + 1, MAX_PAGE_SIZE), **filters), limit + 1))
     if as_json:
         echo_json(found[:limit])

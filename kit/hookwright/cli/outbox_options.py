@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import click
 
 from hookwright.cli.options import open_contract, profile_option, schema_option
-from hookwright.dispatch import DEFAULT_OWNER, Outbox, Page
+from hookwright.dispatch import DEFAULT_OWNER, NotFound, Outbox, Page
+from hookwright.errors import HookwrightError
 from hookwright.outgoing import iso_time
 from hookwright.text import printable
 
@@ -32,7 +33,13 @@ def with_outbox(*, needs_contract: bool = True) -> Callable[[Callable[..., None]
         def run(*args: Any, schema: str | None, profile: str | None, db: str | None, **options: Any) -> None:
             load = functools.partial(open_contract, schema, profile)
             with Outbox(load() if needs_contract else load, db) as outbox:
-                command(*args, outbox=outbox, **options)
+                try:
+                    command(*args, outbox=outbox, **options)
+                except NotFound as error:
+                    if error.field not in ("endpoint", "delivery"):
+                        raise
+                    advice = f"Check --owner and --db; `hookwright {error.field} list` shows the ids."
+                    raise HookwrightError(f"{error} {advice}") from None
 
         return schema_option(profile_option(_database_option(run)))
 
