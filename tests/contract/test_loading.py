@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from hookwright.contract import load_contract
+from hookwright.contract import listings, load_contract
+from hookwright.contract.inference import squashed
 from hookwright.contract.loading import AmbiguousEvents
 from hookwright.contract.walk import references
 from hookwright.errors import HookwrightError
@@ -380,3 +381,27 @@ def test_tricky_cases(corpus):
     for path in corpus.glob("tricky/*/*valid/*.json"):
         faults = load_contract(path.parent.parent / "schema.json").validate(json.loads(path.read_bytes()))
         assert bool(faults) == (path.parent.name == "invalid"), path
+
+
+def component(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+@pytest.mark.parametrize("member", [component("Way"), {"allOf": [component("Way")], "nullable": True}])
+def test_a_member_of_a_parent_must_fit_the_child_that_it_names(load, member):
+    schemas = {
+        "Way": {**obj(kind=TEXT), "discriminator": {"propertyName": "kind", "mapping": {"card": "Card", "x": "Lost"}}},
+        "Card": {"allOf": [component("Way"), obj(last4=TEXT)]},
+    }
+    contract = load({"api.json": api("3.0.3", schemas, paid=hook(obj(type="paid", way=member)))})
+    ways = [{"kind": "card", "last4": "4242"}, {"kind": "cash"}, {"kind": "card"}, {}]
+    assert [contract.is_valid({"type": "paid", "way": way}) for way in ways] == [True, True, False, False]
+
+
+def test_a_list_of_types_that_webhooks_share_is_read_once(load, monkeypatch):
+    names, read = [f"thing{number}.made" for number in range(100)], []
+    monkeypatch.setattr(listings, "squashed", lambda name: read.append(name) or squashed(name))
+    hooks = {name.title().replace(".", ""): hook(obj(type=component("Type"))) for name in names}
+    contract = load({"api.json": api(schemas={"Type": {"enum": names}}, **hooks)})
+    assert [event.name for event in contract.events] == names
+    assert len(read) <= 2 * len(names)

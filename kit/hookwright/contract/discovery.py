@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from hookwright.contract import pointer
-from hookwright.contract.inference import Inference, gist, is_action, squashed
+from hookwright.contract.inference import Inference, is_action
+from hookwright.contract.listings import listings_of
 from hookwright.contract.location import Location
 from hookwright.contract.model import ANY_TYPE, Event
 from hookwright.contract.profile import EventFields
@@ -78,18 +79,17 @@ class Discovery:
         # An example may be a careless copy of another's, so examples name events only where keys mostly do not.
         keys_are_types = 2 * sum(label == value for label, value in shown) >= len(shown)
         claimed = {entry.label for entry in entries if entry.declared}
-        listings = Counter(value for entry in entries for value in self.tags.named(entry.schema, path))
-        typed = bool(claimed or listings)
+        listings = listings_of([self.tags.named(entry.schema, path) for entry in entries], claimed)
+        typed = bool(claimed) or any(listing.values for listing in listings)
         unsure = []  # webhooks that take any type, and whose names are only a guess
-        for entry in entries:
-            values: list[Value] = list(named := self.tags.named(entry.schema, path))
+        for entry, listing in zip(entries, listings, strict=True):
+            named = listing.values
+            values: Collection[Value] = named
             if entry.declared and entry.label:
                 examples = [] if keys_are_types else [v for v in _shown(entry, path) if not named or v in named]
-                own = [entry.label] if entry.label in named else _alike(values, entry.label) or [*examples]
-                unclaimed = [value for value in values if value not in claimed]
                 # Of a list that webhooks share, each takes its own. What no other lists would be lost if left out.
-                own += [value for value in unclaimed if listings[value] == 1 and value not in own] if own else []
-                values = own or unclaimed or values
+                own = listing.alike(entry.label) or [*examples]
+                values = dict.fromkeys([*own, *listing.exclusive]) if own else listing.unclaimed or named
                 if not named and not self._note(entry.schema, EVENT_NAME):
                     if len(entries) == 1 and "." not in entry.label:  # one webhook for everything
                         unsure.append(entry)
@@ -119,12 +119,12 @@ class Discovery:
         ]
 
     def _by_label(self, branches: Sequence[Entry], fields: EventFields) -> Iterator[tuple[str, Entry]]:
-        for branch in branches:
+        listings = listings_of([branch.header_values for branch in branches])
+        for branch, listing in zip(branches, listings, strict=True):
             if branch.label is None:
                 continue
-            if branch.header_values and branch.label not in branch.header_values:
-                alike = _alike(branch.header_values, branch.label)
-                yield from ((str(value), branch) for value in alike or branch.header_values)
+            if listing.values and branch.label not in listing.values:
+                yield from ((str(value), branch) for value in listing.alike(branch.label) or listing.values)
             else:
                 yield branch.label if branch.declared else _LABEL_ENDING.sub("", branch.label), branch
 
@@ -205,12 +205,6 @@ def _shown(entry: Entry, path: Path) -> list[str]:
     """The types that an entry's examples have."""
     values = (pointer.get(example, pointer.join(path)) for example in entry.examples)
     return list({value: None for value in values if isinstance(value, str)} or entry.hinted)
-
-
-def _alike(values: Sequence[Value], label: str) -> list[Value]:
-    """The values that a key stands for, although it spells them otherwise."""
-    same = [value for value in values if squashed(value) == squashed(label)]
-    return same or [value for value in values if gist(value) == gist(label)]
 
 
 def _hyphens_stand_for_underscores(events: Sequence[Event], branches: Sequence[Entry]) -> bool:

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 from hookwright.contract import pointer
-from hookwright.contract.tags import Path, Tags
+from hookwright.contract.tags import Path, Tags, Value, Values
 from hookwright.contract.walk import ANNOTATIONS, UNIONS, Schema, conjuncts, ref_name
 
 MAX_DEPTH = 6
@@ -70,6 +70,11 @@ def _strength(path: Path) -> int:
     return _EXPLICIT if parent == "event" else strength if parent in _ENVELOPES else _WEAK
 
 
+def _sets(lists: Iterable[Values | None]) -> set[frozenset[Value]]:
+    """The distinct lists that have values. One that many schemas share is read once."""
+    return set(map(frozenset, {id(values): values for values in lists if values}.values()))
+
+
 class Inference:
     def __init__(self, tags: Tags) -> None:
         self._tags = tags
@@ -99,7 +104,7 @@ class Inference:
         """Whether a key beside this one, on the same evidence, names more of the alternatives."""
 
         def reach(at: Path) -> int:
-            return len({frozenset(own) for _, schema in branches if (own := self._tags.named(schema, at))})
+            return len(_sets(self._tags.named(schema, at) for _, schema in branches))
 
         def gaps(at: Path) -> int:
             return sum(not self._tags.named(schema, at) for _, schema in branches)
@@ -119,12 +124,12 @@ class Inference:
             if strength < _LIKELY or not all(self.mentions(schema, path) for _, schema in branches):
                 return None
             return (_VARIES, 0, _LIKELY, 0) if strength == _EXPLICIT and len(path) == 1 else (_GUESS, 0, strength, near)
-        cases = {frozenset(case) for _, schema in branches for case in self._tags.cases(schema, path) if case}
+        cases = _sets(case for _, schema in branches for case in self._tags.cases(schema, path))
         values = {value for case in cases for value in case}
         listed, dotted = {gist(value) for value in values}, all(map(is_dotted, values))
         if key not in _ACTIONS and 2 * sum(gist(label) in listed for label, _ in tagged) > len(branches):
             return (_NAMED, 0, strength, near)
-        splits = len({frozenset(own) for _, own in tagged}) > 1
+        splits = len(_sets(own for _, own in tagged)) > 1
         complete = len(tagged) == len(branches)
         if len(branches) == 1:
             if strength >= _LIKELY and len(path) == len(values) == 1 and not _MARKER.fullmatch(min(listed)):
@@ -158,9 +163,9 @@ class Inference:
                 continue
             if path[:-1] not in ((), (type_path or ())[:-1]):
                 continue
-            cases: dict[str, set[frozenset[Any]]] = {}
+            cases: dict[str, set[frozenset[Value]]] = {}
             for name, schema in types:
-                cases.setdefault(name, set()).update(frozenset(c) for c in self._tags.cases(schema, path) if c)
+                cases.setdefault(name, set()).update(_sets(self._tags.cases(schema, path)))
             if any(len(own) > 1 for own in cases.values()):
                 return path
             if len(cases) > 1 and all(own and "." not in name for name, own in cases.items()):

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from hookwright.contract.discriminators import Discriminator, offer_children, pin_branches, untie_parents
 from hookwright.contract.documents import NO_NAME, stem
 from hookwright.contract.references import RECURSIVE_ANCHOR, Dialect, Library, Place, Resource
 from hookwright.contract.regex import strict
 from hookwright.contract.soundness import check_cycles, check_keywords
-from hookwright.contract.tags import Tags, pinned
 from hookwright.contract.walk import (
     ANNOTATIONS,
     EVENT_NAME,
@@ -16,11 +16,9 @@ from hookwright.contract.walk import (
     HOLDS_MAP,
     HOLDS_ONE,
     REF_PREFIX,
-    UNIONS,
     Schema,
-    ref_name,
-    ref_to,
 )
+from hookwright.errors import HookwrightError
 from hookwright.text import shorten
 
 MAX_DEPTH = 100
@@ -74,7 +72,7 @@ class Normaliser:
         self._names: dict[tuple[Any, ...], str] = {}
         self._pending: list[tuple[str, Place, Scope]] = []
         self._added: list[tuple[Schema, Place]] = []
-        self._discriminated: list[tuple[list[Schema], str, dict[str, list[str]]]] = []
+        self._discriminators: list[Discriminator] = []
 
     def add(self, place: Place) -> Schema:
         """The schema at a place, converted. It is complete once `finish` has run."""
@@ -98,10 +96,16 @@ class Normaliser:
         for name, place, scope in self._pending:
             self._definitions[name] = self._convert(place, scope, 0)
         check_keywords(self._added + [(schema, self.origins[name]) for name, schema in self._definitions.items()])
-        self._untie_parents()
+        untie_parents(self._discriminators, self._definitions, self._derive)
         check_cycles(self._definitions, self.origins)
-        self._pin_discriminators()
+        pin_branches(self._discriminators, self._definitions, self.origins)
+        offer_children(self._discriminators, (schema for schema, _ in self._added), self._definitions, self._derive)
         return self._definitions
+
+    def _derive(self, source: str, wanted: str, schema: Schema) -> str:
+        name = self._unused(wanted)
+        self._definitions[name], self.origins[name] = schema, self.origins[source]
+        return name
 
     def _new_name(self, place: Place) -> str:
         file = [stem(part) for part in place.resource.document.label.replace("\\", "/").split("/")[-2:]]
@@ -228,46 +232,18 @@ class Normaliser:
 
     def _note_discriminator(self, schema: dict[str, Any], place: Place, scope: Scope) -> None:
         key, mapping = (place.value["discriminator"].get(name) for name in ("propertyName", "mapping"))
-        branches = next((schema[union] for union in UNIONS if union in schema), None)
-        if not branches or not isinstance(key, str):
+        if not isinstance(key, str):
             return
-        values: dict[str, list[str]] = {}
+        found = Discriminator(schema, key, {})
         for value, ref in mapping.items() if isinstance(mapping, dict) else ():
-            target = self.library.follow(mapped_ref(ref), place)
-            values.setdefault(self.define(target, scope), []).append(value)
-        self._discriminated.append((branches, key, values))
-
-    def _untie_parents(self) -> None:
-        """In OpenAPI a parent may list the children that extend it. What they inherit is all but that list."""
-        unions = {id(branches) for branches, _, _ in self._discriminated}
-        for name, parent in list(self._definitions.items()) if unions else ():
-            if isinstance(parent, bool) or not (union := next((u for u in UNIONS if id(parent.get(u)) in unions), "")):
-                continue
-            pending, seen, common = list(parent[union]), {name}, ""
-            for part in (part for part in pending if isinstance(part, dict)):
-                target = ref_name(part.get("$ref", ""))
-                if target == name and not any(part is branch for branch in parent[union]):
-                    if not common:
-                        common = self._unused(f"{name}_common")
-                        self._definitions[common] = {key: value for key, value in parent.items() if key != union}
-                        self.origins[common] = self.origins[name]
-                    part.update(ref_to(common))
-                elif target and target not in seen:
-                    seen.add(target)
-                    pending.append(self._definitions[target])
-                pending += part.get("allOf", ())
-
-    def _pin_discriminators(self) -> None:
-        """Tie each branch under a `discriminator` to its values, where the branch does not do so itself."""
-        tags = Tags(self._definitions)
-        for branches, key, values in self._discriminated:
-            for index, branch in enumerate(branches):
-                if isinstance(branch, dict) and "$ref" in branch:
-                    name, own = ref_name(branch["$ref"]), tags.values(branch, (key,))
-                    implied = [str(step) for step in self.origins[name].steps[-1:] if own is None or step in own]
-                    wanted = values.get(name, implied)
-                    if wanted and (own is None or not own.keys() <= set(wanted)):
-                        branches[index] = pinned(branch, (key,), wanted)
+            try:
+                target = self.library.follow(mapped_ref(ref), place)
+            except HookwrightError:
+                if found.branches:
+                    raise
+                continue  # a parent is of use without a child that the document has lost
+            found.values.setdefault(self.define(target, scope), []).append(str(value))
+        self._discriminators.append(found)
 
 
 def mapped_ref(target: Any) -> Any:

@@ -42,6 +42,7 @@ class _Reader:
 
     def __init__(self, library: Library) -> None:
         self._library = library
+        self._header_values: dict[int, tuple[str, ...]] = {}  # by schema, since many webhooks may share one
 
     def child(self, place: Place | None, key: str | int) -> Place | None:
         if place is None or (isinstance(key, str) and key not in place.value):
@@ -97,7 +98,12 @@ class _Reader:
         for owner in owners:
             for found in self.items(owner, "parameters"):
                 if found.value.get("in") == "header" and _TYPE_HEADER.fullmatch(str(found.value.get("name"))):
-                    schema = at.value if (at := self.child(found, "schema")) else {}
-                    values = [schema["const"]] if "const" in schema else schema.get("enum")
-                    return found.value["name"], tuple(map(str, values)) if isinstance(values, list) else ()
+                    schema = self.child(found, "schema")
+                    return found.value["name"], self._values(schema.value) if schema else ()
         return None, ()
+
+    def _values(self, schema: dict[str, Any]) -> tuple[str, ...]:
+        if id(schema) not in self._header_values:
+            values = [schema["const"]] if "const" in schema else schema.get("enum")
+            self._header_values[id(schema)] = tuple(map(str, values)) if isinstance(values, list) else ()
+        return self._header_values[id(schema)]

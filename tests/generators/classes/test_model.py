@@ -1,9 +1,11 @@
+import json
+
 import pytest
 
 from hookwright.contract import load_contract
 from hookwright.errors import ContractError
 from hookwright_generators import render
-from hookwright_generators.model import ANY, NULL, Record, Scalar, Union, build_model, reading
+from hookwright_generators.model import ANY, NULL, Record, Scalar, Union, alternatives, build_model, reading
 from hookwright_generators.model.names import pascal, snake
 from tests.generators.classes.cases import DATA, DEFINITIONS, INTEGER, TEXT, contract_of, event, obj, ref
 
@@ -129,3 +131,13 @@ def test_unions_that_multiply_are_refused(tmp_path):
     contract = contract_of(tmp_path, event("wide", ref("d0")) | {"$defs": definitions | {"d13": obj(z=TEXT)}})
     with pytest.raises(ContractError, match="5,000 branches"):
         build_model(contract)
+
+
+def test_a_member_of_a_parent_is_one_of_its_mapped_children_or_the_parent(tmp_path):
+    way = obj(kind=TEXT) | {"discriminator": {"propertyName": "kind", "mapping": {"card": "#/$defs/Card"}}}
+    definitions = {"Way": way, "Card": {"allOf": [ref("Way"), obj(last4=TEXT)]}}
+    path = tmp_path / "schema.json"
+    path.write_text(json.dumps(event("paid", obj(way=ref("Way"))) | {"$defs": definitions}))
+    card, other = alternatives(data_fields(load_contract(path))["way"])
+    assert (card.base.name, card.base.base.name, other.name) == ("Card", "Way", "Way")
+    assert card.fields[0].type == Scalar("string", ("card",))
