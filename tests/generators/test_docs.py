@@ -89,3 +89,33 @@ def test_check_fails_on_drift(cli):
     assert cli("generate", "docs", "-s", "nameocean", "--out", "docs", "--check").exit_code == 0
     Path("docs/events/ssl.issued.md").write_text("changed")
     assert cli("generate", "docs", "-s", "nameocean", "--out", "docs", "--check").exit_code == 1
+
+
+def test_bounds_are_stated_inside_maps_unions_and_versions(tmp_path):
+    def holder(**members):
+        return {"type": "object", "properties": members, "required": list(members)}
+
+    def text(most):
+        return {"type": "string", "maxLength": most}
+
+    def version(number):
+        return holder(
+            type={"const": "paid"},
+            version={"const": number},
+            note=text(number) | {"minLength": 1},
+            people={"type": "object", "additionalProperties": holder(name=text(11))},
+            either={"oneOf": [text(12), holder(inner=text(13))]},
+            tags={"type": "array", "items": text(14)},
+        )
+
+    (tmp_path / "schema.json").write_text(json.dumps({"oneOf": [version(1), version(2)]}))
+    page = render("docs", load_contract(tmp_path / "schema.json")).files["events/paid.md"]
+
+    def notes(key):
+        return set(re.findall(rf"(?m)^\| `{key}` \|.*\| (.*) \|$", page))
+
+    assert notes("name") == {"Length at most 11."}
+    assert notes("either") == {"As string, length at most 12."}
+    assert notes("inner") == {"Length at most 13."}
+    assert notes("tags") == {"Each item: length at most 14."}
+    assert notes("note") == {"Length at least 1.", *(f"Length at most {n}, length at least 1." for n in (1, 2))}

@@ -1,9 +1,11 @@
 """The bounds on each field, which the type model leaves out, as sentences."""
 
-from hookwright.contract import Contract
+from collections.abc import Iterable, Iterator
+
+from hookwright.contract import Schema
+from hookwright.contract.walk import UNIONS
 from hookwright.samples.plans import Plan, Plans
 from hookwright_generators.docs.markdown import cell_code
-from hookwright_generators.model import ArrayOf, Model, Record, Type, without_null
 
 _PHRASES = {
     "minimum": "at least {}",
@@ -18,35 +20,44 @@ _PHRASES = {
     "maxItems": "length at most {}",
     "uniqueItems": "no item repeats",
 }
+# Beside these, `items` and `additionalProperties` speak of only some members.
+_NAMING = frozenset({"prefixItems", "properties", "patternProperties"})
 
 
-def limits_of(model: Model, contract: Contract, plans: Plans) -> dict[tuple[Record, str], str]:
-    """A sentence for each record's field that has bounds. Only those that hold wherever it is used are stated."""
-    found: dict[tuple[Record, str], list[str]] = {}
-    schemas = {event.name: event.schema for event in contract.events}
-    pending: list[tuple[Type, Plan]] = [(event.record, plans(schemas[event.name])) for event in model.events]
-    seen = set()
-    while pending:
-        type_, plan = pending.pop()
-        type_, plan = without_null(type_)[0], _without_null(plan)
-        if isinstance(type_, ArrayOf):
-            pending.append((type_.item, plans(plan.flat.get("items", True))))
-        elif isinstance(type_, Record) and (type_, plan) not in seen:
-            seen.add((type_, plan))
-            for member in type_.fields:
-                inner = _without_null(plan.member(member.key))
-                phrases = _phrases(inner)
-                found[type_, member.key] = [one for one in found.get((type_, member.key), phrases) if one in phrases]
-                pending.append((member.type, inner))
-    sentences = {key: ", ".join(phrases) for key, phrases in found.items() if phrases}
-    return {key: f"{sentence[0].upper()}{sentence[1:]}." for key, sentence in sentences.items()}
+def limits_of(schemas: Iterable[Schema], plans: Plans) -> str:
+    """The bounds on a value that fits one of these schemas. Only those that hold in every case are stated."""
+    cases = _cases(map(plans, schemas))
+    sentences = list(_sentences(cases))
+    for kind, keyword, noun in (("array", "items", "item"), ("object", "additionalProperties", "value")):
+        holders = [plan.flat for plan in cases if plan.kinds[0] == kind]
+        if all(_NAMING.isdisjoint(flat) for flat in holders):
+            inner = _cases(plans(flat.get(keyword, True)) for flat in holders)
+            sentences += [f"each {noun}: {sentence}" for sentence in _sentences(inner)]
+    return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences)
 
 
-def _without_null(plan: Plan) -> Plan:
-    if "oneOf" not in plan.flat and "anyOf" not in plan.flat:
-        return plan
-    others = [choice for choice in plan.choices or () if choice.kinds != ["null"] and choice.values != []]
-    return others[0] if len(others) == 1 else plan
+def _cases(plans: Iterable[Plan]) -> list[Plan]:
+    """The branches of any unions, less those that allow only null, or nothing."""
+    found = []
+    for plan in plans:
+        if any(union in plan.flat for union in UNIONS) and plan.choices:
+            found += _cases(plan.choices)
+        elif plan.kinds not in ([], ["null"]) and plan.values not in ([], [None]):
+            found.append(plan)
+    return found
+
+
+def _sentences(cases: list[Plan]) -> Iterator[str]:
+    """One for each kind of value that has bounds."""
+    kinds = dict.fromkeys(plan.kinds[0] for plan in cases)
+    for kind in kinds:
+        own = [_phrases(plan) for plan in cases if _allows(plan, kind)]
+        if shared := [phrase for phrase in own[0] if all(phrase in phrases for phrases in own)]:
+            yield (f"as {kind}, " if len(kinds) > 1 else "") + ", ".join(shared)
+
+
+def _allows(plan: Plan, kind: str) -> bool:
+    return kind in plan.kinds or (kind == "integer" and "number" in plan.kinds)
 
 
 def _phrases(plan: Plan) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,8 +23,8 @@ from hookwright_generators.model import (
     TupleOf,
     Type,
     Union,
+    declarations_of,
 )
-from hookwright_generators.model.types import inner_types
 
 TYPES_PAGE = "types.md"
 
@@ -38,7 +39,7 @@ class Section:
 
 class Tables:
     def __init__(self, contract: Contract, model: Model) -> None:
-        self._limits = limits_of(model, contract, plans_of(contract))
+        self._plans = plans_of(contract)
         self._inner: dict[Record, list[Record]] = {}
         self._used = {event.name: self._records_of(event) for event in model.events}
         counts = Counter(record for records in self._used.values() for record in records)
@@ -67,26 +68,26 @@ class Tables:
 
     def _records_of(self, event: EventType) -> list[Record]:
         """The event's record, then every other that its tables link to, nearest first."""
-        found = list(dict.fromkeys(record for type_ in event.types for record in _named(type_)))
+        found = _linked(event.types)
         seen = set(found)
         for record in found:  # grows as it is read
             if record not in self._inner:
                 types = [*(member.type for member in record.fields), *filter(None, [record.extra])]
-                self._inner[record] = list(dict.fromkeys(inner for type_ in types for inner in _named(type_)))
+                self._inner[record] = _linked(types)
             found += [inner for inner in self._inner[record] if inner not in seen]
             seen.update(self._inner[record])
         return found
 
     def _section(self, record: Record, local: dict[Record, str], page: str, *, titled: bool) -> Section:
-        rows = [self._row(record, member, local, page) for member in record.fields]
+        rows = [self._row(member, local, page) for member in record.fields]
         extra = self._type(record.extra, local, page) if record.extra else ""
         return Section(record.name if titled else "", record.description if titled else "", rows, extra)
 
-    def _row(self, record: Record, member: Field, local: dict[Record, str], page: str) -> str:
+    def _row(self, member: Field, local: dict[Record, str], page: str) -> str:
         notes = [
             "**Deprecated.**" * member.deprecated,
             text(member.description),
-            self._limits.get((record, member.key)),
+            limits_of(member.schemas, self._plans),
         ]
         cells = [cell_code(member.key), self._type(member.type, local, page), "yes" if member.required else "no"]
         return f"| {' | '.join(cells)} | {' '.join(filter(None, notes))} |"
@@ -116,11 +117,10 @@ class Tables:
         return f"[{text(type_.name)}](#{local.get(type_, 'fields')})"
 
 
-def _named(type_: Type) -> list[Record]:
-    """The records that a type's own cell links to."""
-    if isinstance(type_, Scalar):
-        return []
-    return [type_] if isinstance(type_, Record) else [found for inner in inner_types(type_) for found in _named(inner)]
+def _linked(types: Iterable[Type]) -> list[Record]:
+    """The records that these types' cells link to. An alias is spelled out in its cell."""
+    named = ([one] if isinstance(one, Record) else _linked([one.type]) for one in declarations_of(types, through=False))
+    return list(dict.fromkeys(record for records in named for record in records))
 
 
 def _anchors(records: list[Record]) -> dict[Record, str]:

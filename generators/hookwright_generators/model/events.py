@@ -67,7 +67,9 @@ def _event(contract: Contract, event: Event, payload: Type) -> EventType:
         )
         for form, label in zip(records, labels, strict=True)
     )
-    record.fields = tuple(member for member in variants[0].fields if all(member in v.fields for v in variants))
+    common = set(variants[0].fields).intersection(*(variant.fields for variant in variants))
+    merged = {member.key: member.schemas for member in _merged_fields(records, record.path)}
+    record.fields = tuple(replace(one, schemas=merged[one.key]) for one in variants[0].fields if one in common)
     return EventType(event.name, record, variants)
 
 
@@ -97,6 +99,7 @@ def _merged_fields(records: list[Record], path: Path) -> tuple[Field, ...]:
             forms[0],
             type=union((form.type for form in forms), (*path, pascal(key))) or ANY,
             required=len(forms) == len(records) and all(form.required for form in forms),
+            schemas=tuple(schema for form in forms for schema in form.schemas),
         )
         for key, forms in by_key.items()
     )

@@ -185,9 +185,8 @@ class TypeReader:
             for key, schema in facet.keywords.get("properties", {}).items():
                 if key not in declared and (found := self._field(record, key, schema, False)):
                     known = fields.get(key, found)
-                    fields[key] = replace(
-                        known, type=union([known.type, found.type], (*record.path, pascal(key))) or ANY
-                    )
+                    either = union([known.type, found.type], (*record.path, pascal(key))) or ANY
+                    fields[key] = replace(known, type=either, schemas=(*known.schemas, schema))
         record.fields = tuple(fields.values())
         record.extra = self._extra(flat, record.path)
         record.base = self._base(record, opened)
@@ -196,7 +195,7 @@ class TypeReader:
         path = (*record.path, pascal(key))
         opened = self._opener.open(schema, path)
         found = self._type(opened, path)
-        return Field(key, found, required, opened.description, opened.deprecated) if found else None
+        return Field(key, found, required, opened.description, opened.deprecated, (schema,)) if found else None
 
     def _settle_conditions(self, opened: Opened) -> tuple[Opened, list[Facet]]:
         """Apply each `if` that the object's constants decide. Also returns what may apply, or may not."""

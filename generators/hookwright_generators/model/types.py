@@ -4,6 +4,8 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
+from hookwright.contract import Schema
+
 Kind = Literal["any", "null", "boolean", "integer", "number", "string"]
 Path = tuple[str, ...]  # where a type sits in the schema, as the pieces of its name
 
@@ -44,6 +46,7 @@ class Field:
     required: bool
     description: str = field(default="", compare=False)
     deprecated: bool = field(default=False, compare=False)
+    schemas: tuple[Schema, ...] = field(default=(), compare=False, repr=False)  # its value fits one of these
 
 
 @dataclass(eq=False, slots=True)
