@@ -1,7 +1,7 @@
 """Hookwright: a kit for people who send or receive webhooks. The names below are its public API."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hookwright.contract import Contract as Contract
@@ -32,7 +32,9 @@ _MODULES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'hookwright' has no attribute {name!r}")
-    return getattr(import_module(f"hookwright.{_MODULES[name]}"), name)
+if not TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'hookwright' has no attribute {name!r}")
+        return getattr(import_module(f"hookwright.{_MODULES[name]}"), name)
