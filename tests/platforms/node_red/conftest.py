@@ -1,8 +1,7 @@
 import pytest
-from pytest_httpserver import HTTPServer
 
 from hookwright.contract import load_contract
-from tests.platforms.node_red.downstream import Downstream
+from tests.platforms.downstream import running_downstream
 
 
 @pytest.fixture(scope="session")
@@ -12,5 +11,5 @@ def nameocean():
 
 @pytest.fixture(scope="module")
 def downstream():
-    with HTTPServer("127.0.0.1", 0, threaded=True) as server:
-        yield Downstream(server)
+    with running_downstream() as running:
+        yield running

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from hookwright.contract import load_contract
-from tests.platforms.node_red.downstream import SECRET, Event
+from tests.platforms.node_red.events import SECRET, Event
 from tests.platforms.node_red.harness import NodeRed, flows, named
 from tests.support import program, wait_until
 

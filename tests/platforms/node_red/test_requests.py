@@ -11,7 +11,7 @@ from hookwright.contract import load_contract
 from hookwright.outgoing import request_headers
 from hookwright.signing import Signer
 from hookwright_generators.node_red.receiver import MAX_BODY_BYTES
-from tests.platforms.node_red.downstream import SECRET, Event, custom
+from tests.platforms.node_red.events import SECRET, Event, custom
 from tests.platforms.node_red.harness import NodeRed, flows, named
 from tests.support import free_port, wait_until
 

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from tests.platforms.node_red.downstream import SECRET, Event
+from tests.platforms.node_red.events import SECRET, Event
 from tests.platforms.node_red.harness import NodeRed, flows
 from tests.support import wait_until
 
