@@ -21,6 +21,11 @@ class Options:
     def __post_init__(self) -> None:
         if self.forward is not None and not _is_web_address(self.forward):
             raise HookwrightError("--forward needs an http:// or https:// URL.")
+        if self.forward and urlsplit(self.forward).username is not None:
+            raise HookwrightError(
+                "--forward must hold no user name or password, which would be written into the workflow. "
+                "If the address needs them, add an HTTP request step of your own in the editor, with a credential."
+            )
 
 
 @dataclass(frozen=True, slots=True)

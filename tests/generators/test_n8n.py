@@ -127,6 +127,19 @@ def test_regenerating_keeps_a_handler_that_the_user_changed(cli, tmp_path):
     assert (tmp_path / "out/handler.json").read_text() == "mine"
 
 
+@pytest.mark.parametrize("target", ["n8n", "node-red"])
+def test_a_password_in_the_forward_url_is_never_written(cli, tmp_path, target):
+    result = cli("generate", target, "-s", "nameocean", "--forward", "https://me:hunter2@example.com/", "--out", "out")
+    assert (result.exit_code, "credential" in result.output, "hunter2" in result.output) == (2, True, False)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_profiles_file_name_gives_a_plain_path(tmp_path):
+    (tmp_path / "My Vendor:x.json").write_text('{"extends": "stripe", "timeout": 5}')
+    gate, _ = workflows(None, str(tmp_path / "My Vendor:x.json"))
+    assert steps(gate)["Webhook"]["parameters"]["path"] == "my-vendor-x"
+
+
 def test_a_schema_without_a_profile_is_refused_and_nothing_is_written(cli, tmp_path):
     (tmp_path / "webhook.schema.json").write_text('{"properties": {"type": {"const": "a"}}}')
     result = cli("generate", "n8n", "--out", "out")

@@ -4,7 +4,6 @@ import json
 import re
 
 from hookwright.contract import Contract
-from hookwright.text import shorten
 from hookwright_generators.javascript import Script
 from hookwright_generators.n8n.canvas import (
     GREY,
@@ -49,7 +48,7 @@ _NEVER_SAVED = {
 def build_gate(contract: Contract, script: Script, handler: Json, credential_id: str = PLACEHOLDER) -> Json:
     title = short_title(contract.title)
     canvas = Canvas(f"{contract.name}/gate", f"{title} gate")
-    claims = Claims(shorten(contract.name))
+    claims = Claims(contract.name)
     profile = contract.require_profile()
     decoder = key_expression(profile.signature.key)
     replayable = bool(profile.event.id) and not profile.signs_id

@@ -41,7 +41,7 @@ press **Import selected**. Your nodes and the secret stay. `hookwright deploy no
 
 def webhook_path(contract: Contract) -> str:
     """A literal path, since Node-RED parses the body on any other kind."""
-    return "/webhooks/" + re.sub("[^a-z0-9_-]+", "-", contract.name.lower())
+    return f"/webhooks/{contract.name}"
 
 
 def tab(contract: Contract, script: Script, warnings: list[str]) -> list[Node]:

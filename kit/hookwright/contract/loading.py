@@ -53,7 +53,8 @@ def load_contract(schema: str | Path | None = None, profile: str | Path | Profil
     if schema is None:
         if chosen is None:
             raise ContractError("a contract needs a schema, or a profile that has a 'signature'.")
-        return Contract(chosen.name, chosen.title, _digest(chosen.data), "", chosen, chosen.event, (), True, {})
+        name = _slug(chosen.name) or _slug(chosen.title) or "webhook"
+        return Contract(name, chosen.title, _digest(chosen.data), "", chosen, chosen.event, (), True, {})
     path, shipped_name = _locate(schema)
     try:
         source = _read_folder(path) if path.is_dir() else _read_file(path)
