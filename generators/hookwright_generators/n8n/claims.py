@@ -15,7 +15,8 @@ COLUMNS = {"receiver": "string", "eventId": "string", "execution": "string", "st
 
 _THIS_EVENT = {
     "receiver": expression("$('Read event').first().json.receiver"),
-    "eventId": expression("$('Read event').first().json.event.id"),
+    # Escaped, since a database takes all half surrogates for one, and PostgreSQL cannot hold a NUL.
+    "eventId": expression("JSON.stringify($('Read event').first().json.event.id).slice(1, -1)"),
 }
 _THIS_RUN = _THIS_EVENT | {"execution": expression("$execution.id")}
 

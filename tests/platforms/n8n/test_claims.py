@@ -1,6 +1,7 @@
 """Acting once: bursts, failures, crashes, leases and pruning."""
 
 import hashlib
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -118,6 +119,13 @@ def test_an_event_without_an_id_goes_by_its_hash_for_the_retry_span(n8n, url, co
     hashes = [hashlib.sha256(body).hexdigest() for body in bodies]
     assert downstream.arrived == dict.fromkeys(hashes, 1)
     assert lifetime_ms(n8n, contract, hashes[0]) == pytest.approx(contract.profile.retry.seconds * 1000, abs=600_000)
+
+
+def test_ids_that_a_database_could_confuse_are_different_events(url, contract, downstream):
+    ids = ["Abc", "abc", "a_c", "a%", 7, "007", "\ud800", "\ud801", "\\ud800", "a\0b", "a\0c"]
+    bodies = [json.dumps({"id": event_id}).encode() for event_id in ids]
+    assert [post(url, contract, SECRET, body=body).status_code for body in bodies * 2] == [200] * 2 * len(ids)
+    assert [body for _, body in downstream.requests] == bodies
 
 
 def test_receivers_do_not_share_ids(n8n, downstream):
