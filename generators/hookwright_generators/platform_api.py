@@ -1,8 +1,10 @@
 """What every deployer needs in order to talk to a platform's own HTTP API."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,9 +12,12 @@ import requests
 
 from hookwright.errors import HookwrightError
 from hookwright.text import printable, shorten
+from hookwright_generators import Options
 
 TIMEOUT = 120  # seconds for one call; a large workflow is slow to save
 START_TIME = 60  # seconds for a deployed webhook to come up
+
+log = logging.getLogger(__name__)
 
 
 class ApiError(HookwrightError):
@@ -28,6 +33,14 @@ def key_from_environment(variable: str) -> str | None:
     if not (key.isascii() and key.isprintable()):
         raise HookwrightError(f"{variable} holds characters that no API key has. Copy the key again.")
     return key or None
+
+
+def keep_forwarding(options: Options, deployed_url: str | None, to_stop: str) -> Options:
+    """Deploying without --forward, say to change the secret, must not leave a workflow that acknowledges and drops."""
+    if options.forward or not deployed_url:
+        return options
+    log.warning("Events are still forwarded as before. To stop that, %s.", to_stop)
+    return replace(options, forward=deployed_url)
 
 
 class PlatformApi:

@@ -12,8 +12,8 @@ from hookwright_generators.javascript import Script
 from hookwright_generators.n8n.canvas import Json, short_title, stable_uuid
 from hookwright_generators.n8n.credential import PLACEHOLDER, credential_data
 from hookwright_generators.n8n.gate import RUN_HANDLER, SETTINGS, VERIFY, WEBHOOK, build_gate
-from hookwright_generators.n8n.handler import NOTE, build_handler
-from hookwright_generators.platform_api import ApiError, PlatformApi, key_from_environment
+from hookwright_generators.n8n.handler import FORWARD, NOTE, build_handler, handler_name
+from hookwright_generators.platform_api import ApiError, PlatformApi, keep_forwarding, key_from_environment
 
 KEY_HELP = "Set N8N_API_KEY to a key from n8n's Settings > n8n API, with the workflow and credential scopes."
 
@@ -25,14 +25,20 @@ def deploy(contract: Contract, options: Options, url: str, secret: str) -> str:
     if (key := key_from_environment("N8N_API_KEY")) is None:
         raise HookwrightError(f"no API key given. {KEY_HELP}")
     api = PlatformApi("n8n", url, {"X-N8N-API-KEY": key}, KEY_HELP)
-    script, wanted = Script(contract, options), _sealed(build_handler(contract, options))
+    script = Script(contract, options)
     data = credential_data(contract.require_profile().signature.key, secret)
     for warning in script.warnings:
         log.warning("Warning: %s", warning)
 
     workflows = [workflow for workflow in _listed(api, "workflows") if not workflow["isArchived"]]
     old_gate = _find_gate(workflows, contract.name)
-    handler = _install_handler(api, _find_handler(workflows, old_gate, wanted), wanted, options)
+    old_handler = _find_handler(workflows, old_gate, handler_name(contract))
+    if old_handler and not _is_untouched(old_handler):
+        handler = _keep_handler(old_handler, options)
+    else:
+        to_stop = f"delete {FORWARD!r} in the handler and publish it"
+        options = keep_forwarding(options, _parameters(old_handler, FORWARD).get("url"), to_stop)
+        handler = _publish(api, _sealed(build_handler(contract, options)), old_handler)
     credential_id = _store_secret(api, f"{short_title(contract.title)} webhook secret", data, old_gate)
     gate = build_gate(contract, script, handler, credential_id)
     _publish(api, gate, old_gate)
@@ -78,17 +84,15 @@ def _listens(node: Json, path: str) -> bool:
     return place == ("n8n-nodes-base.webhook", path, "POST") and not node.get("disabled")
 
 
-def _find_handler(workflows: list[Json], gate: Json | None, wanted: Json) -> Json | None:
+def _find_handler(workflows: list[Json], gate: Json | None, name: str) -> Json | None:
     """The one that the gate runs, else one left by an earlier import or by a deploy that was cut short."""
     linked = _parameters(gate, RUN_HANDLER).get("workflowId", {}).get("value")
     found = [workflow for workflow in workflows if workflow["id"] == linked]
-    found += [workflow for workflow in workflows if workflow["name"] == wanted["name"] and _parameters(workflow, NOTE)]
+    found += [workflow for workflow in workflows if workflow["name"] == name and _parameters(workflow, NOTE)]
     return found[0] if found else None
 
 
-def _install_handler(api: PlatformApi, old: Json | None, wanted: Json, options: Options) -> Json:
-    if old is None or _is_untouched(old):
-        return _publish(api, wanted, old)
+def _keep_handler(old: Json, options: Options) -> Json:
     if not old["active"]:
         raise HookwrightError(f"your handler {old['name']!r} is not published. Publish it in n8n, then deploy again.")
     unapplied = " So --event adds no branch to it, and --forward no step." if options != Options() else ""

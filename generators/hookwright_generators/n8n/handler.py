@@ -27,7 +27,7 @@ from hookwright_generators.n8n.canvas import (
 )
 from hookwright_generators.n8n.claims import LEASE_SECONDS
 
-TRIGGER, NOTE = "Verified event", "About this handler"
+TRIGGER, NOTE, FORWARD = "Verified event", "About this handler", "Forward event"
 MAX_BRANCHES = 40  # past this, the subtypes of a type share a branch
 MAX_SAMPLE_BYTES = 100_000
 USUAL_TIMEOUT_SECONDS = 10
@@ -43,24 +43,23 @@ class Branch:
 
 def branches(contract: Contract, options: Options) -> list[Branch]:
     labels = routing.branches(contract, options)
-    if patterns := routing.branch_patterns(contract, options):
-        return [
-            Branch(label, compare("$json.type", "regex", f"/{pattern}/su"), _example(contract, label))
-            for label, pattern in zip(labels, patterns, strict=True)
-        ]
+    wide = routing.wide_branches(contract, options)
+    if routing.branch_patterns(contract, options):
+        return [Branch(label, _one_of([label], wide), _example(contract, label)) for label in labels]
     if len(labels) <= MAX_BRANCHES:
-        return [Branch(label, _one_of([label]), label) for label in labels]
+        return [Branch(label, _one_of([label], wide), label) for label in labels]
     by_type: dict[str, list[str]] = {}
     for label in labels:
         by_type.setdefault(contract.fields.split_name(label)[0], []).append(label)
-    return [Branch(kind, _one_of(names), names[0]) for kind, names in by_type.items()]
+    return [Branch(kind, _one_of(names, wide), names[0]) for kind, names in by_type.items()]
 
 
-def _one_of(names: list[str]) -> Json:
+def _one_of(names: list[str], wide: dict[str, str]) -> Json:
     """One condition, since n8n evaluates every condition of a Switch for every event."""
-    if len(names) == 1:
+    if len(names) == 1 and names[0] not in wide:
         return compare("$json.type", "equals", names[0])
-    return compare("$json.type", "regex", f"/^(?:{'|'.join(map(routing.escape, names))})$/su")
+    patterns = (wide.get(name) or f"^{routing.escape(name)}$" for name in names)
+    return compare("$json.type", "regex", f"/{'|'.join(patterns)}/su")
 
 
 def _example(contract: Contract, pattern: str) -> str | None:
@@ -68,9 +67,13 @@ def _example(contract: Contract, pattern: str) -> str | None:
     return next((name for name in (*known, pattern.replace("*", "example")) if matches(pattern, name)), None)
 
 
+def handler_name(contract: Contract) -> str:
+    return f"{short_title(contract.title)} handler"
+
+
 def build_handler(contract: Contract, options: Options) -> Json:
     title = short_title(contract.title)
-    canvas = Canvas(f"{contract.name}/handler", f"{title} handler")
+    canvas = Canvas(f"{contract.name}/handler", handler_name(contract))
     chosen = branches(contract, options)
     middle = len(chosen) / 2
     profile = contract.require_profile()
@@ -135,7 +138,7 @@ def _forward(url: str) -> Node:
             "timeout": FORWARD_TIMEOUT_MS,
         },
     }
-    return Node("Forward event", "httpRequest", parameters)
+    return Node(FORWARD, "httpRequest", parameters)
 
 
 def _samples(contract: Contract, names: list[str]) -> list[Json]:

@@ -1,5 +1,6 @@
 """Installing the flow through Node-RED's admin API."""
 
+import logging
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urljoin
@@ -11,22 +12,28 @@ from hookwright.errors import HookwrightError
 from hookwright_generators import Options
 from hookwright_generators.node_red import build
 from hookwright_generators.node_red.canvas import Node
-from hookwright_generators.node_red.receiver import PREVIOUS_SECRET, SECRET
-from hookwright_generators.platform_api import ApiError, PlatformApi, key_from_environment
+from hookwright_generators.node_red.receiver import FORWARD, PREVIOUS_SECRET, SECRET, forward_url
+from hookwright_generators.platform_api import ApiError, PlatformApi, keep_forwarding, key_from_environment
 
 OLDEST_VERSION = (4, 1)
 _UNCHANGED = "__PWRD__"  # Node-RED's word for a stored credential that is to stay
 _KEY_HELP = "Set NODE_RED_TOKEN to an access token that may write flows: POST /auth/token gives one."
 
+log = logging.getLogger(__name__)
+
 
 def deploy(contract: Contract, options: Options, url: str, secret: str) -> str:
     """Install or update the flow, store the secret as a credential, and return the webhook's URL."""
-    ours, starter, _ = build(contract, options)
     token = key_from_environment("NODE_RED_TOKEN")
     headers = {"Node-RED-API-Version": "v2"} | ({"Authorization": f"Bearer {token}"} if token else {})
     api = PlatformApi("Node-RED", url, headers, _KEY_HELP)
     root = _webhook_root(api)
     current = api.call("GET", "/flows")
+    to_stop = f"delete {FORWARD!r} in the receiver's subflow, press Deploy, and run this again"
+    options = keep_forwarding(options, forward_url(contract, current["flows"]), to_stop)
+    ours, starter, warnings = build(contract, options)
+    for warning in warnings:
+        log.warning("Warning: %s", warning)
     flows, path = merge(current["flows"], ours, starter, secret)
     try:
         # With the revision, Node-RED refuses to overwrite what was deployed since we read. Only changed nodes restart.

@@ -62,6 +62,12 @@ def test_a_handler_that_the_user_has_not_touched_follows_the_options(project, do
     assert len(downstream.requests) == 1
 
 
+def test_deploying_again_without_forward_goes_on_forwarding(project, downstream):
+    project.deployed("--forward", downstream.url)
+    assert project.send(project.deployed()).status_code == 200
+    assert len(downstream.requests) == 1
+
+
 def test_the_users_steps_draft_name_and_settings_survive(n8n, project, downstream):
     url = project.deployed("--forward", downstream.url)
     handler, gate = project.workflow("handler"), project.workflow("gate")

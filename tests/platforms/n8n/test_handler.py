@@ -9,6 +9,7 @@ from hookwright.contract import load_contract
 from hookwright.outgoing import encode
 from hookwright.samples import fresh_message
 from hookwright_generators.n8n.canvas import VERSIONS
+from hookwright_generators.n8n.handler import MAX_BRANCHES
 from tests.platforms.n8n.harness import named, post, renamed
 from tests.support import wait_until
 
@@ -47,6 +48,21 @@ def test_without_a_schema_each_pattern_has_a_branch(n8n):
     for name in ("invoice.paid", "charge.failed", "a/c", "chargeback", None):
         assert post(url, contract, SECRET, body=body_of(contract, name)).status_code == 200
     assert branches_taken(n8n, contract) == ["On invoice *", "On charge", "On a/[b-d]", *["Other events"] * 2]
+
+
+@pytest.mark.parametrize("more", [0, MAX_BRANCHES])
+def test_a_type_whose_subtype_is_open_takes_its_branch_with_any_subtype(n8n, tmp_path, more):
+    events = [{"properties": {"type": {"const": "dispatch"}, "action": {"type": "string"}}}] + [
+        {"properties": {"type": {"const": "issue"}, "action": {"const": f"a{number}"}}} for number in range(more + 2)
+    ]
+    profile = {"extends": "stripe", "event": {"subtype": [{"body": "/action"}]}}
+    (tmp_path / "s.json").write_text(json.dumps({"x-webhook": profile, "oneOf": events}))
+    contract = renamed(load_contract(str(tmp_path / "s.json")))
+    url = n8n.install(contract, SECRET)
+    for kind, action in [("dispatch", "mine"), ("dispatch", None), ("issue", "a1"), ("issue", "x"), ("dispatched", "")]:
+        assert post(url, contract, SECRET, body=encode({"type": kind, "action": action})).status_code == 200
+    issue = "On issue" if more else "On issue a1"
+    assert branches_taken(n8n, contract) == ["On dispatch", "On dispatch", issue, "Other events", "Other events"]
 
 
 def test_an_event_that_breaks_the_schema_is_handed_on_with_its_errors(n8n, contract, downstream):

@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from hookwright.contract import load_contract
-from tests.platforms.node_red.downstream import SECRET, Event
+from tests.platforms.node_red.events import SECRET, Event
 from tests.platforms.node_red.harness import NodeRed, flows, named
 
 STRIPE = load_contract(profile="stripe")
@@ -85,6 +85,21 @@ def test_deploying_again_replaces_only_our_part(tmp_path, nameocean, downstream,
         assert statuses(red, STRIPE, SECRET) == [200]
         stored = [path.read_text() for path in red.folder.glob("*flows*")] + [json.dumps(red.deployed()), red.log]
         assert not any(SECRET in text for text in stored)
+
+
+def test_deploying_again_without_forward_goes_on_forwarding_until_the_node_is_deleted(tmp_path, downstream, cli):
+    with NodeRed(tmp_path / "red") as red:
+
+        def is_forwarded(*options):
+            assert cli("deploy", "node-red", red.url, "--profile", "stripe", *options, secret=SECRET).exit_code == 0
+            event = Event(STRIPE)
+            assert event.send(red.webhook(STRIPE)).text == "Handled."
+            return downstream.finished[event.id] == 1
+
+        assert is_forwarded("--forward", downstream.url + "?a={{b}}")
+        assert is_forwarded()
+        red.replace([node for node in red.deployed() if node.get("name") != "Prepare to forward"])
+        assert not is_forwarded()
 
 
 def test_deploying_with_a_login_and_other_roots(tmp_path, nameocean, cli):
