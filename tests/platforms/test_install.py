@@ -51,7 +51,8 @@ def test_the_base_install_does_the_main_jobs(wheel, tmp_path):
         export HOOKWRIGHT_SECRET=whsec_test
         hookwright listen --port {port} > listen.log &
         hookwright check receiver http://127.0.0.1:{port}/ --wait-ready --only signature
-        hookwright check sender --only delivery --trigger 'hookwright send "$HOOKWRIGHT_URL"'
+        hookwright check sender --profile github --only signature \\
+          --trigger 'hookwright send --profile github "$HOOKWRIGHT_URL"'
         for command in $(_HOOKWRIGHT_COMPLETE=bash_complete COMP_WORDS='hookwright ' COMP_CWORD=1 hookwright); do
           hookwright ${{command#plain,}} --help
         done

@@ -1,0 +1,28 @@
+"""The README's commands, in order, from an empty environment. The reference receiver stands in for n8n here."""
+
+import shutil
+
+from tests.shell import shell
+from tests.support import code_blocks, free_port
+
+
+def test_the_commands_run_as_written(clone, tmp_path):
+    folder = shutil.copytree(clone, tmp_path / "hookwright")
+    port = free_port()
+    # `make` runs these very tests, and CI runs it.
+    script = "".join(block for block in code_blocks("README.md", "sh") if not block.startswith("make "))
+    receiver = f"export HOOKWRIGHT_SECRET=whsec_test\nhookwright listen -s nameocean --port {port} > listen.log &"
+    for written, here in {
+        "export HOOKWRIGHT_SECRET=...": receiver,
+        "http://localhost:5678/webhook/nameocean": f"http://127.0.0.1:{port}/webhook/nameocean --wait-ready",
+    }.items():
+        assert written in script
+        script = script.replace(written, here)
+
+    shell("python -m venv venv", tmp_path)
+    printed = shell(script, folder, programs=tmp_path / "venv/bin")
+    assert (tmp_path / "venv/bin/hookwright").exists()
+    assert "Holds as far as it was seen" in printed
+    assert "3 payloads: 3 valid." in printed
+    for name in ("hookwright-demo/naive.html", "n8n/workflow.json", "n8n/handler.json", "events/__init__.py"):
+        assert (folder / name).exists()
