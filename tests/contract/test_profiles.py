@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hookwright import HookwrightError, load_profile
+from hookwright import HookwrightError, load_contract, load_profile
 from hookwright.contract import shipped
 from hookwright.contract.profiles import profile_from_block
 
@@ -49,3 +49,18 @@ def test_a_mistake_is_an_error_that_names_its_place(changes, words):
     with pytest.raises(HookwrightError, match=r"^contract\.json") as caught:
         extended(**changes)
     assert words in str(caught.value)
+
+
+def test_a_profile_file_may_extend_a_contract_beside_it(tmp_path):
+    (tmp_path / "own.json").write_text(json.dumps({"x-webhook": {"extends": "stripe", "timeout": 9}}))
+    (short := tmp_path / "short.json").write_text(json.dumps({"extends": "own.json", "retry": {"delays": [2]}}))
+    for profile in (load_profile(short), load_contract("nameocean", short).profile):
+        assert (profile.signature, profile.timeout) == (load_profile("stripe").signature, 9)
+        assert list(profile.retry.delays) == [2]
+
+
+@pytest.mark.parametrize("base", ["absent.json", "short.json"])
+def test_extending_a_missing_file_or_itself_is_an_error(tmp_path, base):
+    (tmp_path / "short.json").write_text(json.dumps({"extends": base}))
+    with pytest.raises(HookwrightError, match=base):
+        load_profile(tmp_path / "short.json")

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from hookwright.contract import openapi, shipped
 from hookwright.contract.discovery import Discovery, Entry
-from hookwright.contract.documents import NO_NAME, files_under, read_document, stem
+from hookwright.contract.documents import NO_NAME, files_under, stem
 from hookwright.contract.inference import Ambiguous, is_dotted
 from hookwright.contract.model import ANY_TYPE, Contract, Event
 from hookwright.contract.normalising import Normaliser
 from hookwright.contract.profile import EventFields, Profile
-from hookwright.contract.profiles import load_profile, profile_from_block
+from hookwright.contract.profiles import load_profile, profile_from_block, read_block
 from hookwright.contract.references import Library, Place
 from hookwright.contract.tags import Tags, body_path
 from hookwright.contract.walk import ANNOTATIONS, Schema, any_of, reachable, ref_name, ref_to, subschemas
@@ -231,9 +231,7 @@ def _given_profile(profile: str | Path | Profile | None) -> tuple[Profile | None
         return None, None
     if not isinstance(profile, Profile):
         if profile not in shipped.profile_files() and Path(profile).is_file():
-            block = read_document(Path(profile))
-            block = block.get("x-webhook", block) if isinstance(block, dict) else block
-            return _from_block(block, Path(profile).name.partition(".")[0], str(profile))
+            return _from_block(read_block(Path(profile)), Path(profile).name.partition(".")[0], str(profile))
         profile = load_profile(profile)
     return profile, profile.event
 

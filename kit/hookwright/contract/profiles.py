@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from hookwright.contract import shipped
+from hookwright.contract.documents import SUFFIXES, read_document
 from hookwright.contract.profile import Profile
 from hookwright.errors import ContractError
 from hookwright.files import read_json
@@ -20,10 +21,23 @@ def load_profile(source: str | Path) -> Profile:
     path = Path(source)
     if not path.suffix and not path.is_file():
         raise ContractError(_unknown(str(source)))
-    data = read_json(path)
-    if isinstance(data, dict) and "x-webhook" in data:
-        data = data["x-webhook"]
-    return profile_from_block(data, path.name.partition(".")[0], str(path))
+    return profile_from_block(read_block(path), path.name.partition(".")[0], str(path))
+
+
+def read_block(path: Path) -> Any:
+    """The profile in a file. It may extend one other file, as a short schedule for tests extends the real contract."""
+    block = _block_in(path)
+    base = block.get("extends") if isinstance(block, dict) else None
+    if not (isinstance(base, str) and base.endswith(SUFFIXES)):
+        return block
+    other = path.parent / base
+    inherited = profile_from_block(_block_in(other), base, str(other)).data
+    return _merged(dict(inherited), {key: value for key, value in block.items() if key != "extends"})
+
+
+def _block_in(path: Path) -> Any:
+    document = read_document(path)
+    return document.get("x-webhook", document) if isinstance(document, dict) else document
 
 
 def profile_from_block(block: Any, name: str, source: str) -> Profile:
