@@ -25,6 +25,7 @@ Url = Annotated[str, Field(max_length=MAX_URL, description="Public HTTPS.", exam
 Events = Annotated[
     list[str],
     Field(description="Types, groups, or patterns such as `dns.*`. `*` is everything.", examples=[["*"]]),
+    Field(json_schema_extra={"minItems": 1}),  # the service refuses none, in the same words for every way in
 ]
 Description = Annotated[str, Field(max_length=MAX_DESCRIPTION, description="A note for people.")]
 Filters = Annotated[dict[str, list[str | int]], Field(description="Values for the contract's filters, by name.")]
