@@ -405,3 +405,10 @@ def test_a_list_of_types_that_webhooks_share_is_read_once(load, monkeypatch):
     contract = load({"api.json": api(schemas={"Type": {"enum": names}}, **hooks)})
     assert [event.name for event in contract.events] == names
     assert len(read) <= 2 * len(names)
+
+
+def test_a_search_for_an_id_that_stops_early_says_so(load, monkeypatch):
+    monkeypatch.setattr("hookwright.contract.references.MAX_SEARCHED_FILES", 2)
+    files = {"a.json": obj(x={"$ref": "urn:wanted"}), "b.json": TEXT, "c.json": TEXT | {"$id": "urn:wanted"}}
+    with pytest.raises(HookwrightError, match="stopped at the limit of 2 files"):
+        load(files, "a.json")

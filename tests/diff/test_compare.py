@@ -172,3 +172,16 @@ def test_a_large_contract(corpus, tmp_path):
     found = compare(load_contract(path), load_contract(save(tmp_path, changed)))
     assert found and all(change.verdict == "breaking" and change.place.endswith("/spdx_id") for change in found)
     assert all(change.example for change in found)
+
+
+def test_past_its_limit_it_cannot_tell_even_of_a_change_that_validators_ignore(tmp_path, monkeypatch):
+    monkeypatch.setattr("hookwright.diff.contracts._MAX_PLACES", 3)
+    old, new = (event(record(**{key: WHOLE | {"format": name} for key in "abcd"})) for name in ("int32", "int64"))
+    assert summary(changes(tmp_path, old, new)) == [("unknown", "")]
+
+
+def test_only_the_first_changes_to_an_event_get_a_payload(tmp_path):
+    old, new = (event(record(**{f"f{number}": kind for number in range(60)})) for kind in (TEXT, WHOLE))
+    found = changes(tmp_path, old, new)
+    assert [change.verdict for change in found] == ["breaking"] * 60
+    assert sum(bool(change.example) for change in found) == 50

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from hookwright.contract import load_contract
 from hookwright.contract.algebra import Algebra
+from hookwright.contract.merge import same_value, value_key
 from hookwright.errors import ContractError
 from hookwright.samples import NoSample, sample
 from hookwright.samples.plans import Plans
@@ -166,3 +167,18 @@ def test_every_satisfiable_schema_of_the_official_suite(corpus, tmp_path, draft)
                 missed.append(f"{path.name}: {case['description']}: {error}")
     assert not missed
     assert made > 100
+
+
+def test_long_strings_count_towards_the_work_allowed(tmp_path):
+    with pytest.raises(NoSample, match="steps"):
+        many = {"type": "array", "minItems": 100, "items": TEXT | {"minLength": 900_000}}
+        sample(contract_of(tmp_path, event(many)))
+    with pytest.raises(NoSample, match="limit of 1,000,000 characters"):
+        sample(contract_of(tmp_path, event(TEXT | {"minLength": 1_000_001})))
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(VALUES, VALUES)
+def test_values_have_the_same_key_only_when_they_are_the_same(left, right):
+    assert (value_key(left) == value_key(right)) == same_value(left, right)
+    assert len({value_key(value) for value in (1, 1.0, True, [1], [True], {"a": 1}, {"a": True}, [], {})}) == 8

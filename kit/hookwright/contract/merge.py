@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from hookwright.contract.walk import Schema as Schema
@@ -91,8 +91,18 @@ def same_value(left: Any, right: Any) -> bool:
     return isinstance(left, bool) == isinstance(right, bool)
 
 
-def is_among(value: Any, values: list[Any]) -> bool:
-    return value in values and (isinstance(value, str) or any(same_value(value, other) for other in values))
+def value_key(value: Any) -> Hashable:
+    """What stands for a value in a set. Keys are equal where `same_value` holds."""
+    if isinstance(value, dict):
+        return frozenset((name, value_key(member)) for name, member in value.items())
+    if isinstance(value, list):
+        return list, *map(value_key, value)
+    return (bool, value) if isinstance(value, bool) else value
+
+
+def values_without(values: list[Any], others: list[Any]) -> list[Any]:
+    keys = set(map(value_key, others))
+    return [value for value in values if value_key(value) not in keys]
 
 
 def property_schema(flat: Flat, name: str) -> Schema:
@@ -243,7 +253,10 @@ def _merge_items(left: Flat, right: Flat, merged: Flat) -> None:
 
 
 def _common(left: list[Any], right: list[Any]) -> list[Any]:
-    return [value for value in left if is_among(value, right)]
+    if len(left) == 1 and isinstance(left[0], str):  # an event's own type, against a list that thousands may share
+        return left if left[0] in right else []
+    keys = set(map(value_key, right))
+    return [value for value in left if value_key(value) in keys]
 
 
 def _common_types(left: list[str], right: list[str]) -> str | list[str]:

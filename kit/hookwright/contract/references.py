@@ -79,6 +79,7 @@ class Library:
         self._files: dict[Path, Document] = {}
         self._followed: dict[tuple[Resource, str], Place] = {}
         self._searched = False
+        self._unsearched = False  # files were left when the search stopped
 
     def open(self, path: Path, dialect: Dialect | None = None) -> Document:
         """A file's document. `dialect` is for one that declares none."""
@@ -112,6 +113,11 @@ class Library:
             resource = self._find(address, origin.resource) if address else origin.resource
         except ValueError as error:
             raise origin.error(f"$ref {ref!r} is not a valid address: {error}.") from None
+        if resource is None and self._unsearched:
+            raise origin.error(
+                f"cannot resolve $ref {ref!r}: no file has that path, and the search for that $id stopped at the "
+                f"limit of {MAX_SEARCHED_FILES:,} files. Keep the schemas in a folder of their own, or refer by path."
+            )
         if resource is None:
             raise origin.error(
                 f"cannot resolve $ref {ref!r}: no file here has that path or $id, and nothing is ever downloaded. "
@@ -237,11 +243,13 @@ class Library:
         """Read the schema's neighbours, once, for their ids."""
         if self._folder and not self._searched:
             self._searched = True
-            for path in islice(files_under(self._folder), MAX_SEARCHED_FILES):
+            files = files_under(self._folder)
+            for path in islice(files, MAX_SEARCHED_FILES):
                 try:
                     self.open(path, dialect)
                 except HookwrightError:
                     continue  # a neighbour need not be a schema, or even be well formed
+            self._unsearched = any(files)
 
 
 _NAMING = frozenset({"$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor"})

@@ -14,7 +14,9 @@ from hookwright.samples.events import free_name, naming
 from hookwright.samples.search import plans_of
 
 _EVENTS_TRIED = 3  # for an example of a change that many events share
+_MAX_EXAMPLES = 50  # for one event: each is a whole payload
 _MAX_PLACES = 50_000  # compared in one event
+_MAX_DEPTH = 200
 Path = tuple[Step, ...]
 
 
@@ -64,6 +66,7 @@ class _Payloads:
         proven = (subtle or suspect) and self.schemas.old.covers(old.schema, self.schemas.new, sent)
         if subtle and not (suspect or proven or dropped):
             found.append(((), Finding("its branches or rules combine differently", old.schema)))
+        examples = 0
         for path, finding in found:
             place = _place(path) + (pointer.join([finding.key]) if finding.key is not None else "")
             change = self.shared.setdefault((place, finding.message), Change("safe", place, finding.message))
@@ -74,8 +77,9 @@ class _Payloads:
             sure = finding.certain and all(step.key is not None for step in path)
             if proven and not finding.unchecked:
                 continue
-            if len(change.events) <= _EVENTS_TRIED or change.verdict == "safe":
+            if examples < _MAX_EXAMPLES and (len(change.events) <= _EVENTS_TRIED or change.verdict == "safe"):
                 change.example = self.examples.find(new, sent_as, path, finding)
+                examples += bool(change.example)
             if change.example or sure:
                 change.verdict = "breaking"
             elif change.verdict == "safe":
@@ -96,8 +100,8 @@ class _Payloads:
                 if (key := (identity(step.old), identity(step.new))) not in seen:
                     seen.add(key)
                     pending.append(((*path, step), step.old, step.new))
-            if len(seen) > _MAX_PLACES or len(path) > 200:
-                found.append(((), Finding("too large or too deep to compare in full", True)))
+            if len(seen) > _MAX_PLACES or len(path) > _MAX_DEPTH:
+                found.append(((), Finding("too large or too deep to compare in full", True, unchecked=True)))
                 break
         return found, subtle, dropped
 

@@ -1,5 +1,6 @@
 """The forms that a value can take, and which old form a new one grew from."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from hookwright.contract.algebra import Algebra
@@ -45,6 +46,11 @@ class Marks:
     tags: dict[str, frozenset[str]]  # the properties that are fixed or listed
     fixed: frozenset[str]
     properties: frozenset[str]
+
+    @property
+    def label(self) -> Hashable:
+        """What the branch is known by, if anything, so that it need not be compared with every other."""
+        return self.name or self.values or frozenset((key, self.tags[key]) for key in self.fixed)
 
 
 def marks_of(algebra: Algebra, form: Schema) -> Marks:

@@ -1,6 +1,6 @@
 """Comparing two schemas, one level at a time. The question is always whether the old allows all that the new does."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any
@@ -12,17 +12,17 @@ from hookwright.contract.merge import (
     Schema,
     allowed_values,
     intersect,
-    is_among,
     is_never,
     item_schema,
     parts,
     property_schema,
     same_value,
+    values_without,
 )
 from hookwright.contract.patterns import from_pattern
 from hookwright.contract.walk import references
 from hookwright.diff.changes import show, transition
-from hookwright.diff.forms import describe, forms_of, kind_words, kinds_of, likeness, marks_of
+from hookwright.diff.forms import Marks, describe, forms_of, kind_words, kinds_of, likeness, marks_of
 
 _SCALAR = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),
@@ -113,11 +113,16 @@ class Comparison:
         level.subtle = True
         unused = dict(enumerate(old))
         marks = [marks_of(self.old, form) for form in old]
+        labelled: dict[Hashable, list[int]] = {}
+        for at, other in enumerate(marks):
+            labelled.setdefault(other.label, []).append(at)
         for form in new:
             own = marks_of(self.new, form)
-            scores = [likeness(other, own) for other in marks]
-            if scores and max(scores) > 0:
-                best = max(range(len(old)), key=lambda at: (scores[at], self.same(old[at], form), at in unused))
+            namesakes = labelled.get(own.label, []) if own.label else []
+            if scores := _scores(own, marks, namesakes) or _scores(own, marks, range(len(old))):
+                top = max(scores.values())
+                tied = (at for at, score in scores.items() if score == top)
+                best = max(tied, key=lambda at: (self.same(old[at], form), at in unused))
                 unused.pop(best, None)
                 level.steps.append(Step(None, old[best], form))
             else:
@@ -196,6 +201,10 @@ class Comparison:
             level.findings.append(Finding("`patternProperties` changed", None if safe else refused))
 
 
+def _scores(own: Marks, marks: list[Marks], candidates: Iterable[int]) -> dict[int, float]:
+    return {at: score for at in candidates if (score := likeness(marks[at], own)) > 0}
+
+
 def _changed_definitions(old: Algebra, new: Algebra) -> set[str]:
     """The old definitions that differ, or that lead to one that does."""
     users: dict[str, list[str]] = {}
@@ -233,9 +242,9 @@ def _compare_values(old: Flat, new: Flat, algebra: Algebra) -> Iterator[Finding]
         covered = Algebra({}).covers({"enum": was}, algebra, new)
         yield Finding(f"is no longer limited to {_some(was)}", None if covered else {"enum": was}, True)
     else:
-        if added := [value for value in now if not is_among(value, was)]:
+        if added := values_without(now, was):
             yield Finding(f"may now be {_some(added)}", {"enum": was}, True, hint={"enum": added})
-        if removed := [value for value in was if not is_among(value, now)]:
+        if removed := values_without(was, now):
             yield Finding(f"is no longer {_some(removed)}")
 
 

@@ -2,12 +2,12 @@
 
 import copy
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
 from random import Random
 from typing import Any, Literal
 
-from hookwright.contract.merge import Schema, intersect, is_among, item_schema, parts
+from hookwright.contract.merge import Schema, intersect, item_schema, parts, value_key
 from hookwright.samples import plausible, scalars
 from hookwright.samples.plans import Plan
 from hookwright.samples.plausible import Subject
@@ -16,6 +16,7 @@ Variant = Literal["typical", "minimal", "full"]
 
 MAX_DEPTH = 100
 MAX_STEPS = 300_000
+_CHARACTERS_A_STEP = 200
 _TRIES = 24  # at one place, before the fault is passed upwards
 _CHOICES_TRIED = 64
 
@@ -171,7 +172,10 @@ class Maker:
         check = self.careful or self.wild or plan.tricky or "pattern" in flat
         if not (check or "minLength" in flat or "maxLength" in flat):
             return plausible.text(subject, place, flat.get("format") or flat.get("contentEncoding"))
+        if flat.get("minLength", 0) > scalars.MAX_LENGTH:
+            raise Stuck(f"its minLength is past the limit of {scalars.MAX_LENGTH:,} characters")
         for text in scalars.strings(flat, subject, place, wild=self.wild):
+            self.steps -= len(text) // _CHARACTERS_A_STEP
             if plan.fits(text):
                 return text
             self.steps -= 1
@@ -274,12 +278,14 @@ class Maker:
         if len(owed) > most:  # one item has to serve for several
             owed = [intersect(*owed)] * int(most)
         result: list[Any] = []
+        taken: dict[Hashable, Any] = {}  # the same items by their keys, where they must differ
         while len(result) < size or owed:
             schema = item_schema(flat, len(result))
+            own = None if result else subject
             try:
                 if owed and len(result) < most:
                     try:
-                        result.append(self._item(plan, intersect(schema, owed[-1]), result, place, subject))
+                        result.append(self._item(plan, intersect(schema, owed[-1]), taken, place, own))
                         owed.pop()
                         continue
                     except Stuck:
@@ -287,17 +293,17 @@ class Maker:
                             raise
                 if len(result) >= most:
                     raise Stuck("it has no room for what it must contain")
-                result.append(self._item(plan, intersect(schema, *plan.uncounted), result, place, subject))
+                result.append(self._item(plan, intersect(schema, *plan.uncounted), taken, place, own))
             except Stuck as error:
                 if len(result) < least or owed:
                     raise error.under(len(result)) from None
                 break
         return result
 
-    def _item(self, array: Plan, schema: Schema, others: list[Any], place: str, subject: Subject) -> Any:
-        plan = array.plans(schema)
-        if others:
-            subject = Subject(self.random)
+    def _item(
+        self, array: Plan, schema: Schema, taken: dict[Hashable, Any], place: str, subject: Subject | None
+    ) -> Any:
+        plan, subject = array.plans(schema), subject or Subject(self.random)
         if not array.flat.get("uniqueItems"):
             return self.make(plan, place, subject)
         was_wild = self.wild
@@ -305,9 +311,10 @@ class Maker:
             for attempt in range(_TRIES):
                 self.wild = was_wild or attempt > 2
                 if attempt == _TRIES - 1:
-                    plan = array.plans(intersect(schema, {"not": {"enum": list(others)}}))
+                    plan = array.plans(intersect(schema, {"not": {"enum": list(taken.values())}}))
                 value = self.make(plan, place, Subject(self.random))
-                if not is_among(value, others):
+                if (key := value_key(value)) not in taken:
+                    taken[key] = value
                     return value
         finally:
             self.wild = was_wild
