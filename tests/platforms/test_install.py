@@ -35,7 +35,9 @@ def advised(command, extra, folder, **options):
     """The line that a command names for the extra that it lacks."""
     printed = shell(command, folder, code=2, **options)
     assert f"needs the '{extra}' extra" in printed
-    return printed.splitlines()[-1].strip()
+    line = printed.splitlines()[-1].strip()
+    assert sys.prefix not in line  # it is about to be run, and must leave the tests' own environment alone
+    return line
 
 
 def test_the_base_install_does_the_main_jobs(wheel, tmp_path):
@@ -104,6 +106,15 @@ def test_a_uv_tool_gains_an_extra(wheel, tmp_path):
     line = advised(f"uv tool install -q '{wheel}'; bin/{NEEDS_EXTRA}", "dispatch", tmp_path, env=env)
     assert line.startswith("uv tool install ")
     shell(f"{line} && bin/{NEEDS_EXTRA}", tmp_path, env=env)
+
+
+def test_an_editable_install_stays_editable(clone, tmp_path):
+    programs = tmp_path / "venv/bin"
+    shell(f"uv venv -q {programs.parent} && uv pip install -q --python {programs}/python -e {clone}", tmp_path, env=UV)
+    command = f"{programs}/{NEEDS_EXTRA}"
+    line = advised(command, "dispatch", tmp_path)
+    assert f"--python {programs}/python -e " in line
+    shell(f"{line} && {command}", tmp_path)
 
 
 def test_a_wheel_that_is_gone_is_not_named(wheel, clone, tmp_path):

@@ -80,7 +80,7 @@ class Commands(LazyGroup):
     prefix="hookwright.cli.",
     sections=COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog='\b\nShell completion (or zsh_source):\n  eval "$(_HOOKWRIGHT_COMPLETE=bash_source hookwright)"',
+    epilog='\b\nCompletion in Bash:\n  eval "$(_HOOKWRIGHT_COMPLETE=bash_source hookwright)"',
 )
 @click.version_option(__version__, prog_name="hookwright")
 def main() -> None:
