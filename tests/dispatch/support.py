@@ -100,13 +100,13 @@ class Receiver(ThreadingHTTPServer):
 
     request_queue_size = 512
 
-    def __init__(self, handler=_Handler, tls=None):
-        super().__init__(("127.0.0.1", 0), handler)
+    def __init__(self, handler=_Handler, tls=None, host="127.0.0.1"):
+        super().__init__((host, 0), handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.requests = []
         self.answer = lambda request: 200
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"http://{host}:{self.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()

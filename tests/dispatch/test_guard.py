@@ -1,15 +1,20 @@
 """The address rules as pure functions, and against this test's own loopback servers."""
 
+import queue
 import select
 import socket
+import threading
+import time
 from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from hookwright.dispatch import Invalid
+from hookwright.dispatch import Invalid, Worker
 from hookwright.dispatch.guard import Guard, shown_url
+from hookwright.dispatch.lookups import KEPT, REFRESH_AFTER, Lookups
 from hookwright.errors import HookwrightError
-from tests.dispatch.support import Receiver, drain, zone
+from tests.dispatch.support import LOOPBACK, Receiver, drain, zone
+from tests.support import wait_until
 
 NAMES = {"public.example": ["93.184.215.14"], "inside.example": ["10.0.0.5"]}
 
@@ -130,3 +135,65 @@ def test_an_owners_proxy_carries_only_that_owners_deliveries(outbox, receiver, p
     assert drain(outbox).succeeded == 2
     assert [credentials for _, credentials in proxy.requests] == ["Basic bWU6cHc="]
     assert not any("Proxy-Authorization" in request.headers for request in receiver.requests)
+
+
+def test_nothing_of_one_owners_route_is_left_for_the_next_request(open_outbox, receiver, proxy):
+    outbox, port = open_outbox(retry={"delays": []}), receiver.server_port
+    outbox.endpoints.set_proxy(proxy.url.replace("//", "//me:pw@"), owner="first")
+    outbox.endpoints.set_proxy(proxy.url, owner="third")
+    urls = {
+        "first": f"http://user:password@127.0.0.2:{port}/",  # the test's proxy goes to 127.0.0.1 whatever it is told
+        "second": receiver.url,
+        "third": receiver.url,
+        "fourth": f"http://localhost:{port}/",
+        "fifth": receiver.url,
+    }
+    with socket.socket() as elsewhere, Worker(outbox, max_in_flight=1):
+        elsewhere.bind(("127.0.0.2", port))
+        for owner, url in urls.items():
+            outbox.endpoints.add(url, owner=owner)
+            outbox.publish(zone(), owner=owner)
+            wait_until(lambda: not outbox.counts.totals().pending)
+    assert ["Authorization" in request.headers for request in receiver.requests] == [True, False, False, False, False]
+    assert proxy.requests == [(f"127.0.0.2:{port}", "Basic bWU6cHc="), (f"127.0.0.1:{port}", None)]
+
+
+def test_a_name_that_hangs_is_asked_for_once_and_holds_up_no_other(open_outbox, receiver):
+    outbox, asked, over = open_outbox(timeout=1, retry={"delays": [3600]}), [], threading.Event()
+
+    def resolver(host):
+        asked.append(host)
+        return ["127.0.0.1"] if host == "quick.localhost" or over.wait(60) else []
+
+    outbox.store.guard = Guard(LOOPBACK, lambda host: ["127.0.0.1"])
+    for name in ("hung", "quick"):
+        outbox.endpoints.add(f"http://{name}.localhost:{receiver.server_port}/{name}", owner=name)
+        last = outbox.publish_many([zone()] * 40, owner=name)[-1]
+    outbox.store.guard = Guard(LOOPBACK, resolver)
+    with Worker(outbox) as worker:
+        wait_until(lambda: worker.succeeded + worker.retried == 80)
+    over.set()
+    assert sorted(asked) == ["hung.localhost", "quick.localhost"] and not receiver.at("/hung")
+    assert outbox.deliveries.get(last.deliveries[0], owner="quick").status == "succeeded"
+    assert outbox.endpoints.list(owner="hung").items[0].last_error == "could not resolve the host"
+
+
+def test_a_request_goes_to_the_address_that_was_looked_up(outbox):
+    outbox.store.guard = Guard(LOOPBACK, lambda host: ["127.0.0.2"])
+    with Receiver(host="127.0.0.2") as there, socket.socket() as usual:
+        usual.bind(("127.0.0.1", there.server_port))
+        outbox.endpoints.add(f"http://moved.localhost:{there.server_port}/")
+        assert outcome(outbox) == "HTTP 200"
+
+
+def test_an_answer_serves_while_it_is_asked_for_again_but_not_for_ever():
+    answers = queue.Queue()
+    lookups, start = Lookups(lambda host: answers.get(timeout=60), timeout=10), time.monotonic()
+    assert lookups.get("name", start) is None
+    answers.put(["old"])
+    wait_until(lambda: lookups.get("name", start) == ["old"])
+    now = time.monotonic()
+    assert lookups.get("name", now + REFRESH_AFTER) == ["old"]
+    assert not lookups.get("name", now + KEPT)
+    answers.put(["new"])
+    wait_until(lambda: lookups.get("name", now + REFRESH_AFTER) == ["new"])

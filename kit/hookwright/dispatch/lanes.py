@@ -18,6 +18,8 @@ class Route:
     id: str
     owner: str
     url: str = field(repr=False)
+    host: str | None  # to look up; None for an address that is dialled directly
+    port: int
     proxy: str | None = field(repr=False)
     signer: Signer
     signs_until: float  # when an old secret ends, and the route must be made again

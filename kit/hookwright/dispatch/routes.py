@@ -2,8 +2,10 @@
 
 import math
 import time
+from urllib.parse import urlsplit
 
 from hookwright.dispatch.endpoints import proxy_setting
+from hookwright.dispatch.guard import literal_address
 from hookwright.dispatch.lanes import Route
 from hookwright.dispatch.store import Store
 from hookwright.dispatch.tables import ACTIVE
@@ -49,6 +51,9 @@ class Routes:
                 broken[endpoint] = str(error)
                 continue
             until, interval = min(old.values(), default=math.inf), 1 / rate if rate else 0
-            route = Route(revision, endpoint_id, owner, private["url"], proxy, signer, until, concurrency, interval)
+            url, parts = private["url"], urlsplit(private["url"])
+            host = parts.hostname if proxy or not literal_address(parts.hostname) else None
+            port = parts.port or (443 if parts.scheme == "https" else 80)
+            route = Route(revision, endpoint_id, owner, url, host, port, proxy, signer, until, concurrency, interval)
             routes[endpoint] = self._cached[endpoint] = route
         return routes, broken

@@ -6,7 +6,6 @@ import threading
 import time
 from collections import deque
 from functools import lru_cache
-from urllib.parse import urlsplit
 
 import pycurl
 
@@ -14,6 +13,7 @@ from hookwright.contract import Profile, pointer
 from hookwright.dispatch import bodies
 from hookwright.dispatch.guard import Guard
 from hookwright.dispatch.lanes import Job, Lane, Result
+from hookwright.dispatch.lookups import Lookups
 from hookwright.dispatch.policy import Policy
 from hookwright.dispatch.transport import REFUSED, Transport
 from hookwright.errors import HookwrightError
@@ -22,7 +22,7 @@ from hookwright.text import printable, shorten
 
 STARTS_PER_ROUND = 24  # few, so that quick receivers are served over few connections
 QUICK = 1.0  # seconds within which an endpoint counts as answering promptly
-LOOKUP_KEPT = 10
+LOOKUP_POLL = 0.01
 # The share of all slots that may be in use when a request starts. Slow endpoints can never take them all.
 FIRST_REQUEST, QUICK_ENDPOINT, THE_REST = range(3)
 _SHARES = (1, 0.85, 0.5)
@@ -40,7 +40,7 @@ class Sender:
         self._queues: list[deque[Lane]] = [deque() for _ in _SHARES]
         self._announced: deque[Lane] = deque()
         self._paused: list[tuple[float, int, Lane]] = []  # a heap, by when a rate limit next allows a request
-        self._lookups: dict[str, tuple[float, list[str] | None]] = {}
+        self._lookups = Lookups(guard.addresses, policy.timeout)
         self._lines_for = lru_cache(maxsize=1024)(self._event_lines)
         self._allowed_until = 0.0
         self._running = 0
@@ -132,9 +132,10 @@ class Sender:
         return more
 
     def _start(self, lane: Lane, now: float) -> bool:
-        route, proxy = lane.route, None
-        addresses = self._look_up(lane, now) if route.proxy else []
+        route, proxy, pin = lane.route, None, None
+        addresses = self._lookups.get(route.host, now) if route.host else []
         if addresses is None:
+            self._pause(lane, now + LOOKUP_POLL)
             return False
         try:
             job = lane.waiting.popleft()
@@ -144,8 +145,12 @@ class Sender:
             lane.next_start = max(lane.next_start, now - 0.002) + route.interval
         started = time.time()
         try:
+            if route.host and not addresses:
+                raise HookwrightError("could not resolve the host")
             if route.proxy:
                 proxy = (route.proxy, self._choose(addresses, route.url, job))
+            elif route.host:
+                pin = f"+{route.host}:{route.port}:{','.join(f'[{at}]' if ':' in at else at for at in addresses)}"
             _, _, delivery_id, event_id, name, attempts, _, body = job
             if (window := self._profile.timestamp) and window.at.body:
                 body = _restamped(body, window.at.body, int(started * window.per_second))
@@ -153,7 +158,7 @@ class Sender:
             lines = [line.format(event_id, delivery_id) for line in with_ids]
             lines += fixed
             lines += map(": ".join, route.signer.sign(body, event_id=event_id, now=started).items())
-            self._transport.start(route.url, lines, body, proxy, (lane, job, started))
+            self._transport.start(route.url, lines, body, proxy, pin, (lane, job, started))
         except HookwrightError as error:
             self.finished.append(Result(lane, job, started, 0, None, str(error), b""))
         else:
@@ -174,27 +179,10 @@ class Sender:
                 fixed.append(line)
         return fixed, with_ids
 
-    def _look_up(self, lane: Lane, now: float) -> list[str] | None:
-        """A proxied host's addresses; None while a thread of its own asks for them."""
-        host = urlsplit(lane.route.url).hostname or ""
-        until, addresses = self._lookups.get(host, (0, None))
-        if addresses is not None and now < until:
-            return addresses
-
-        def ask() -> None:
-            found = self._guard.addresses(host)
-            self._lookups[host] = (time.monotonic() + (LOOKUP_KEPT if found else 1), found)
-
-        if now >= until:
-            self._lookups[host] = (now + self._policy.timeout + LOOKUP_KEPT, None)
-            threading.Thread(target=ask, name="hookwright-lookup", daemon=True).start()
-        self._pause(lane, now + 0.01)
-        return None
-
     def _choose(self, addresses: list[str], url: str, job: Job) -> str:
         allowed = [each for each in addresses if not self._guard.refusal(each, secure=url.startswith("https:"))]
         if not allowed:
-            raise HookwrightError(REFUSED if addresses else "could not resolve the host")
+            raise HookwrightError(REFUSED)
         return allowed[job[5] % len(allowed)]  # a retry tries the next
 
 

@@ -35,11 +35,23 @@ def _trusted_certificates() -> str:
 class Call:
     """One reusable request. `context` is the caller's."""
 
-    __slots__ = ("_guard", "_proxy", "_read", "_refusal", "_stop_lines", "_url", "context", "curl", "reply", "stop")
+    __slots__ = (
+        "_guard",
+        "_pinned",
+        "_proxy",
+        "_read",
+        "_refusal",
+        "_stop_lines",
+        "_url",
+        "context",
+        "curl",
+        "reply",
+        "stop",
+    )
 
     def __init__(self, guard: Guard, options: Mapping[int, Any], stop_lines: frozenset[bytes]) -> None:
         self._guard, self._stop_lines = guard, stop_lines
-        self._url, self._proxy = "", False
+        self._url, self._proxy, self._pinned = "", False, False
         self.context: Any = None
         self.curl = curl = pycurl.Curl()
         for option, value in options.items():
@@ -50,17 +62,30 @@ class Call:
         if stop_lines:
             curl.setopt(pycurl.HEADERFUNCTION, self._on_header)
 
-    def prepare(self, url: str, headers: list[str], body: bytes, proxy: tuple[str, str] | None) -> None:
-        """`proxy` is a proxy's URL, and the checked address that it must connect to."""
+    def prepare(
+        self, url: str, headers: list[str], body: bytes, proxy: tuple[str, str] | None, pin: str | None
+    ) -> None:
+        """`proxy` is a proxy's URL, and the checked address that it must connect to.
+
+        `pin` gives the host's addresses, as CURLOPT_RESOLVE takes them. Each is still checked when it is dialled.
+        """
         setopt = self.curl.setopt
         if url != self._url:
             setopt(pycurl.URL, url)
             self._url = url
-        if proxy or self._proxy:
-            through, address = proxy or ("", "")
+        # An empty list would leave the last one in force, and send this request to another endpoint's address.
+        if proxy:
+            through, address = proxy
             setopt(pycurl.PROXY, through)
-            setopt(pycurl.CONNECT_TO, [f"::[{address}]:" if ":" in address else f"::{address}:"] if proxy else [])
-            self._proxy = bool(proxy)
+            setopt(pycurl.CONNECT_TO, [f"::[{address}]:" if ":" in address else f"::{address}:"])
+        elif self._proxy:
+            setopt(pycurl.PROXY, "")
+            self.curl.unsetopt(pycurl.CONNECT_TO)
+        if pin:
+            setopt(pycurl.RESOLVE, [pin])
+        elif self._pinned:
+            self.curl.unsetopt(pycurl.RESOLVE)
+        self._proxy, self._pinned = bool(proxy), bool(pin)
         setopt(pycurl.HTTPHEADER, headers)
         setopt(pycurl.POSTFIELDS, body)
         self.reply, self._read, self.stop = b"", 0, False
@@ -138,9 +163,11 @@ class Transport:
         except KeyError:
             pass
 
-    def start(self, url: str, headers: list[str], body: bytes, proxy: tuple[str, str] | None, context: Any) -> None:
+    def start(
+        self, url: str, headers: list[str], body: bytes, proxy: tuple[str, str] | None, pin: str | None, context: Any
+    ) -> None:
         call = self._spare.pop() if self._spare else Call(self._guard, self._options, self._stop_lines)
-        call.prepare(url, headers, body, proxy)
+        call.prepare(url, headers, body, proxy, pin)
         call.context = context
         self._running[call.curl] = call
         self._multi.add_handle(call.curl)
