@@ -9,6 +9,7 @@ With several endpoints, each gets every event.
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -19,11 +20,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pytest
+
 from hookwright.dispatch import Outbox
 from tests.dispatch.support import LOOPBACK, MASTER_KEY, zone
 from tests.platforms.nginx import Nginx
 from tests.platforms.postgres import Cluster
-from tests.support import HOOKWRIGHT, PLATFORMS, free_port, program, wait_until
+from tests.support import HOOKWRIGHT, PLATFORMS, free_port, wait_until
 
 PEERS = PLATFORMS / "bench-dispatch"
 RIVAL = [PEERS / "bin/python", "-P", Path(__file__).with_name("dispatch_rivals.py")]
@@ -108,7 +111,7 @@ class Bench:
     def celery(self):
         port = free_port()
         options = ["--bind", "127.0.0.1", "--port", port, "--appendonly", "yes", "--dir", self.folder]
-        with running([program("redis-server"), *options]):
+        with running(["redis-server", *options]):
             return self.rival("celery", f"redis://127.0.0.1:{port}", self.nginx.url, 4000, 64)
 
 
@@ -132,7 +135,10 @@ def rivals(bench):
         return base
 
     base = compare("", bench.nginx.url, (1, 50))
-    row("Celery with Redis and requests, 2 processes", bench.celery(), base)
+    if shutil.which("redis-server"):
+        row("Celery with Redis and requests, 2 processes", bench.celery(), base)
+    else:
+        print("| Celery is not measured, because redis-server is not installed | | | | |")
     compare(", TLS", bench.nginx.tls_url, (50,))
     slow = Nginx(bench.folder)  # only for its port and its way of counting
     with running([*RIVAL, "sink", "serve", slow.port]):
@@ -209,8 +215,13 @@ def publish(bench):
 
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (rivals, scale, idle, publish)}
+    if unknown := set(sys.argv[1:]) - parts.keys():
+        sys.exit(f"There is no part {unknown.pop()!r}. Choose from: {', '.join(parts)}.")
     with ExitStack() as stack:
-        bench = Bench(stack)
-        for part in (rivals, scale, idle, publish):
-            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-                part(bench)
+        try:
+            bench = Bench(stack)
+        except (pytest.skip.Exception, pytest.fail.Exception) as error:
+            sys.exit(f"{error}.")
+        for name in sys.argv[1:] or parts:
+            parts[name](bench)
