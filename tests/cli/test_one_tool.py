@@ -122,6 +122,16 @@ def test_ctrl_c_ends_it_without_a_traceback():
         assert (process.communicate()[1], process.returncode) == (b"\nInterrupted.\n", 130)
 
 
+@pytest.mark.parametrize("options", [[], ["--worker"]])
+def test_ctrl_c_ends_mcp_while_it_waits_for_input(tmp_path, options):
+    command = [*HOOKWRIGHT, "mcp", "-s", "nameocean", *options]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+
+
 @pytest.mark.parametrize("no_color", ["", "1"])
 @pytest.mark.parametrize("line", ["profiles", "diff nameocean tgwitness"])
 def test_a_terminal_gets_colour_unless_no_color_is_set(line, no_color):

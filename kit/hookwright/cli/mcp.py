@@ -1,6 +1,8 @@
 """`hookwright mcp`: manage endpoints from an MCP client."""
 
-from contextlib import nullcontext
+import os
+import signal
+from contextlib import ExitStack
 
 import click
 
@@ -27,5 +29,13 @@ def mcp(outbox: Outbox, owner: str, worker: bool) -> None:
 
     panel = Panel(outbox)
     server = create_server(panel, check_text(owner, "owner"))
-    with panel if worker else nullcontext():
+    with ExitStack() as running:
+
+        def stop(number: int, frame: object) -> None:
+            running.close()
+            os._exit(130)  # an ordinary exit would wait for the thread that reads stdin
+
+        if worker:
+            running.enter_context(panel)
+        signal.signal(signal.SIGINT, stop)
         server.run("stdio")
