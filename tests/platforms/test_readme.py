@@ -19,9 +19,8 @@ def test_the_commands_run_as_written(clone, tmp_path):
         assert written in script
         script = script.replace(written, here)
 
-    shell("python -m venv venv", tmp_path)
-    printed = shell(script, folder, programs=tmp_path / "venv/bin")
-    assert (tmp_path / "venv/bin/hookwright").exists()
+    printed = shell(script, folder)
+    assert (folder / ".venv/bin/hookwright").exists()
     assert "Holds as far as it was seen" in printed
     assert "3 payloads: 3 valid." in printed
     for name in ("hookwright-demo/naive.html", "n8n/workflow.json", "n8n/handler.json", "events/__init__.py"):
