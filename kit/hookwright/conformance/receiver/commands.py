@@ -1,12 +1,10 @@
 """Running the user's shell commands, each within a time limit."""
 
-import contextlib
-import os
-import signal
 import subprocess
 import tempfile
 from typing import Any
 
+from hookwright.conformance.shell import Shell
 from hookwright.errors import HookwrightError
 from hookwright.files import MAX_FILE_BYTES, decode, parse_json
 from hookwright.text import printable
@@ -16,25 +14,16 @@ PAYLOAD_SECONDS = 60
 
 def run_command(option: str, command: str, event_id: str, seconds: float, quiet_failure: bytes | None = None) -> bytes:
     """The command's output. Exit code 1 is allowed with the output `quiet_failure` and no complaint."""
-    environment = os.environ | {"HOOKWRIGHT_EVENT_ID": event_id}
     # Files, not pipes: a child that the command leaves running would hold a pipe open.
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=out,
-            stderr=err,
-            start_new_session=True,
-        )
+        shell = Shell(command, {"HOOKWRIGHT_EVENT_ID": event_id}, out, err)
         try:
-            code = process.wait(seconds)
+            code = shell.process.wait(seconds)
         except subprocess.TimeoutExpired:
             raise HookwrightError(f"{option} did not end within {seconds:g} s.") from None
         finally:
-            if process.returncode is None:
-                _stop(process)
+            if shell.process.returncode is None:
+                shell.stop()
         out.seek(0)
         err.seek(0)
         output, complaint = out.read(MAX_FILE_BYTES), err.read(2**16).decode(errors="replace").strip()
@@ -55,12 +44,3 @@ def require_object(payload: Any, source: object) -> Any:
     if not isinstance(payload, dict):
         raise HookwrightError(f"{source}: must be one JSON object, the body of an event.")
     return payload
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(OSError):
-        if hasattr(os, "killpg"):
-            os.killpg(process.pid, signal.SIGKILL)
-        else:
-            process.kill()
-    process.wait()

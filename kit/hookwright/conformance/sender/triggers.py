@@ -1,13 +1,11 @@
 """Asking a sender for one event: by a shell command, or by a Python function."""
 
 import asyncio
-import contextlib
-import os
-import signal
 import subprocess
 import threading
 from collections.abc import Callable, Coroutine
 
+from hookwright.conformance.shell import Shell
 from hookwright.errors import HookwrightError
 from hookwright.text import printable
 
@@ -38,33 +36,25 @@ class Call:
         pass
 
 
-class Command:
-    """A shell command in a process group of its own, so that what it leaves running can be ended with it."""
+class Command(Shell):
+    """A shell command that runs beside us. The end of its output is kept."""
 
     def __init__(self, command: str, url: str, secret: str) -> None:
-        self._process = subprocess.Popen(
-            command,
-            shell=True,
-            env=os.environ | {"HOOKWRIGHT_URL": url, "HOOKWRIGHT_SECRET": secret},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            start_new_session=True,
-        )
-        self._output, self._gone = b"", False
+        variables = {"HOOKWRIGHT_URL": url, "HOOKWRIGHT_SECRET": secret}
+        super().__init__(command, variables, subprocess.PIPE, subprocess.STDOUT)
+        self._output = b""
         self._reader = threading.Thread(target=self._drain, daemon=True)
         self._reader.start()
 
     def _drain(self) -> None:
-        assert self._process.stdout is not None
-        with self._process.stdout as stream:
+        assert self.process.stdout is not None
+        with self.process.stdout as stream:
             while part := stream.read(2**16):
                 self._output = (self._output + part)[-KEPT_OUTPUT_BYTES:]
 
     @property
     def error(self) -> str | None:
-        code = self._process.returncode
+        code = self.process.returncode
         if not code:
             return None
         return f"exited with {code}" if code > 0 else f"was ended by signal {-code}"
@@ -73,26 +63,6 @@ class Command:
     def output(self) -> str:
         self._reader.join(0.1)  # a child that it left running may hold the pipe for ever
         return self._output.decode(errors="replace")
-
-    def ended(self) -> bool:
-        if self._process.poll() is None:
-            return False
-        self._signal(0)  # notice when the group is empty, before its number can go to another
-        return True
-
-    def stop(self) -> None:
-        self._signal(signal.SIGTERM)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(0.2)
-        self._signal(signal.SIGKILL)
-        self._process.wait()
-
-    def _signal(self, number: int) -> None:
-        try:
-            if not self._gone:
-                os.killpg(self._process.pid, number)
-        except OSError:
-            self._gone = True
 
 
 def start(trigger: Trigger, url: str, secret: str) -> Call | Command:

@@ -1,0 +1,49 @@
+"""Starting a user's shell command, and ending it with all that it left running."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping
+from typing import IO
+
+
+class Shell:
+    """A command in a process group of its own, with no input."""
+
+    def __init__(self, command: str, variables: Mapping[str, str], out: IO[bytes] | int, err: IO[bytes] | int) -> None:
+        self.process = subprocess.Popen(
+            command,
+            shell=True,
+            env={**os.environ, **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+            bufsize=0,
+            start_new_session=True,
+        )
+        self._gone = False
+
+    def ended(self) -> bool:
+        if self.process.poll() is None:
+            return False
+        self._signal(0)  # notice when the group is empty, before its number can go to another
+        return True
+
+    def stop(self) -> None:
+        self._signal(signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(0.2)
+        if sys.platform == "win32":  # it has no process groups
+            self.process.kill()
+        else:
+            self._signal(signal.SIGKILL)
+        self.process.wait()
+
+    def _signal(self, number: int) -> None:
+        if sys.platform != "win32" and not self._gone:
+            try:
+                os.killpg(self.process.pid, number)
+            except OSError:
+                self._gone = True
