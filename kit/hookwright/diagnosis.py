@@ -4,7 +4,7 @@ import base64
 import json
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, product
@@ -26,6 +26,7 @@ from hookwright.signing import (
 
 # Past this size each try is costly, so two faults at once are not looked for.
 MAX_BYTES_FOR_PAIRS = 256 * 1024
+MAX_BYTES_FOR_LAYOUTS = 8 * 2**20  # past this, writing the JSON in every layout takes minutes
 ALGORITHMS = ("hmac-sha256", "hmac-sha1", "hmac-sha512", "hmac-sha384")
 
 
@@ -36,7 +37,7 @@ class Cause:
 
 
 # One part of a signature's making → the other values to try for it, each with the fault that it would reveal
-Alternatives = dict[str, list[tuple[Any, Cause]]]
+Alternatives = dict[str, Iterable[tuple[Any, Cause]]]
 
 
 def diagnose(
@@ -128,12 +129,19 @@ def _search(profile: Profile, secret: str, body: bytes, headers: Headers) -> lis
 
     if fits(declared):  # the signature is right, so the refusal has another reason, which its error gives
         return []
-    for size in (1, 2) if len(body) <= MAX_BYTES_FOR_PAIRS else (1,):
-        for names in combinations(alternatives, size):
-            for changes in product(*(alternatives[name] for name in names)):
-                if fits(declared | {name: new for name, (new, _) in zip(names, changes, strict=True)}):
-                    return [cause for _, cause in changes]
+    for changes in _changes(alternatives, pairs=len(body) <= MAX_BYTES_FOR_PAIRS):
+        if fits(declared | {name: new for name, (new, _) in changes.items()}):
+            return [cause for _, cause in changes.values()]
     return []
+
+
+def _changes(alternatives: Alternatives, *, pairs: bool) -> Iterator[dict[str, tuple[Any, Cause]]]:
+    """Each change alone, then each two. Without `pairs`, no version of the body is kept once it has been tried."""
+    if pairs:
+        alternatives = {name: list(tries) for name, tries in alternatives.items()}
+    yield from ({name: change} for name, tries in alternatives.items() for change in tries)
+    for first, second in combinations(alternatives, 2) if pairs else ():
+        yield from ({first: one, second: other} for one, other in product(alternatives[first], alternatives[second]))
 
 
 def _alternatives(profile: Profile, secret: str, header: str, declared: dict[str, Any], payload: Any) -> Alternatives:
@@ -160,12 +168,13 @@ def _alternatives(profile: Profile, secret: str, header: str, declared: dict[str
     }
 
 
-def _distinct(declared: Any, tries: Iterator[tuple[Any, Cause]]) -> list[tuple[Any, Cause]]:
+def _distinct(declared: Any, tries: Iterator[tuple[Any, Cause]]) -> Iterator[tuple[Any, Cause]]:
     """Each new value once, with the first cause that gives it."""
-    seen: dict[Any, Cause] = {}
+    seen = {hash(declared)}
     for value, cause in tries:
-        seen.setdefault(value, cause)
-    return [(value, cause) for value, cause in seen.items() if value != declared]
+        if hash(value) not in seen:
+            seen.add(hash(value))
+            yield value, cause
 
 
 _SPELLINGS: dict[str, Callable[[bytes], str]] = ENCODINGS | {
@@ -186,7 +195,7 @@ def _bodies(body: bytes, payload: Any) -> Iterator[tuple[bytes, Cause]]:
         yield lines, Cause("crlf", "The body was signed with LF line ends, and now has CRLF.")
     yield unix.replace(b"\n", b"\r\n"), Cause("crlf", "The body was signed with CRLF line ends, and now has LF.")
     yield from _recodings(body)
-    if payload is not None:
+    if payload is not None and len(body) <= MAX_BYTES_FOR_LAYOUTS:
         again = Cause("re-serialised", "The JSON was parsed and re-serialised after signing. Verify the raw bytes.")
         yield from ((text.encode(errors="backslashreplace"), again) for text in _layouts(payload))
 
