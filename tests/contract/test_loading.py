@@ -412,3 +412,9 @@ def test_a_search_for_an_id_that_stops_early_says_so(load, monkeypatch):
     files = {"a.json": obj(x={"$ref": "urn:wanted"}), "b.json": TEXT, "c.json": TEXT | {"$id": "urn:wanted"}}
     with pytest.raises(HookwrightError, match="stopped at the limit of 2 files"):
         load(files, "a.json")
+
+
+@pytest.mark.parametrize(("text", "cause"), [("a:\n\tb: 1\n", "not tabs"), ("```yaml\na: 1\n```\n", "Markdown fence")])
+def test_yaml_that_was_pasted_is_refused_with_the_cause(load, text, cause):
+    with pytest.raises(HookwrightError, match=cause):
+        load({"schema.yaml": text})

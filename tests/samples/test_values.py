@@ -182,3 +182,8 @@ def test_long_strings_count_towards_the_work_allowed(tmp_path):
 def test_values_have_the_same_key_only_when_they_are_the_same(left, right):
     assert (value_key(left) == value_key(right)) == same_value(left, right)
     assert len({value_key(value) for value in (1, 1.0, True, [1], [True], {"a": 1}, {"a": True}, [], {})}) == 8
+
+
+def test_thousands_of_items_can_all_differ(tmp_path):
+    schema = event({"type": "array", "minItems": 3000, "uniqueItems": True, "items": WHOLE})
+    assert len(set(sample(contract_of(tmp_path, schema))["data"])) == 3000

@@ -20,6 +20,11 @@ _WORDS = {"": None, "~": None} | {
 _NUMBER = re.compile(
     r"([-+]?[0-9]{1,400})|(0x[0-9a-fA-F]+|0o[0-7]+)|[-+]?(?:\.[0-9]+|[0-9]+\.?[0-9]*)(?:[eE][-+]?[0-9]+)?"
 )
+# How a line that the parser refuses may start, and what to do about it.
+_HINTS = {
+    r" *\t": "Indent with spaces, not tabs.",
+    r"\s*```": "Remove the Markdown fence.",
+}
 
 
 @dataclass(slots=True)
@@ -38,7 +43,9 @@ def parse_yaml(text: str, source: object) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"{source}:{mark.line + 1}:{mark.column + 1}" if mark else source
-        raise HookwrightError(f"{place}: not valid YAML: {error.problem}.") from None
+        line = "".join(text.splitlines()[mark.line :][:1]) if mark else ""
+        hint = next((f" {hint}" for sign, hint in _HINTS.items() if re.match(sign, line)), "")
+        raise HookwrightError(f"{place}: not valid YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise HookwrightError(f"{source}: not valid YAML: {str(error).splitlines()[0]}.") from None
 

@@ -63,7 +63,10 @@ class _Payloads:
         found = [(path, finding) for path, finding in found if finding.key or _place(path) not in names_at]
         sent = intersect(new.schema, naming(self.new, sent_as) if name != ANY_TYPE else True)
         suspect = any(finding.refused is not None for _, finding in found)
-        proven = (subtle or suspect) and self.schemas.old.covers(old.schema, self.schemas.new, sent)
+        # A proof is slow on a wide schema, and one payload shows that there is none.
+        likeliest = next((one for one in found if one[1].certain and one[1].refused is not None), None)
+        refuted = likeliest and self.examples.find(new, sent_as, *likeliest)
+        proven = (subtle or suspect) and not refuted and self.schemas.old.covers(old.schema, self.schemas.new, sent)
         if subtle and not (suspect or proven or dropped):
             found.append(((), Finding("its branches or rules combine differently", old.schema)))
         examples = 0

@@ -19,6 +19,7 @@ MAX_STEPS = 300_000
 _CHARACTERS_A_STEP = 200
 _TRIES = 24  # at one place, before the fault is passed upwards
 _CHOICES_TRIED = 64
+_MAX_EXCLUDED = 500  # past this many items, drawing again is quicker than solving for a new one
 
 
 class Stuck(Exception):
@@ -306,11 +307,11 @@ class Maker:
         plan, subject = array.plans(schema), subject or Subject(self.random)
         if not array.flat.get("uniqueItems"):
             return self.make(plan, place, subject)
-        was_wild = self.wild
+        was_wild, few = self.wild, len(taken) <= _MAX_EXCLUDED
         try:
-            for attempt in range(_TRIES):
+            for attempt in range(_TRIES if few else MAX_STEPS):
                 self.wild = was_wild or attempt > 2
-                if attempt == _TRIES - 1:
+                if few and attempt == _TRIES - 1:
                     plan = array.plans(intersect(schema, {"not": {"enum": list(taken.values())}}))
                 value = self.make(plan, place, Subject(self.random))
                 if (key := value_key(value)) not in taken:
