@@ -27,6 +27,7 @@ log = logging.getLogger("hookwright.dispatch")
 BATCH = 500  # results that are worth a turn; a turn records at most twice as many
 MAX_WINDOW = 3 * BATCH
 FIRST_WINDOW = 32
+FAILING_WINDOW = 8  # of a lane that fails fast while others succeed: a refused connection costs four deliveries
 MAX_MOVING = 4 * BATCH  # jobs in lanes that are making progress, past which no new lane is taken
 MAX_JOBS = 8000  # past these two, a lane gets one job at a time
 MAX_BYTES = 32 * 2**20
@@ -158,7 +159,9 @@ class Feeder:
             lane = result.lane
             del lane.unsettled[result.job[0]]
             successes[lane] = successes.get(lane, 0) + (result.status in good)
+        others_succeed = any(successes.values())
         for lane, count in successes.items():
+            lane.held_back = others_succeed and not count and lane.latency < MOVING
             lane.window = min(MAX_WINDOW, max(FIRST_WINDOW, 3 * count, lane.window * 3 // 4))
             lane.moved_at = now
 
@@ -209,6 +212,7 @@ class Feeder:
         by_limit: dict[int, list[Lane]] = defaultdict(list)
         for lane in lanes:
             window = max(lane.window, 2 * lane.route.concurrency if lane.route else 0)
+            window = FAILING_WINDOW if lane.held_back else window
             wanted = window - len(lane.unsettled) if spare_jobs > 0 and spare_bytes > 0 else 1 - len(lane.unsettled)
             if now > lane.yield_at + 1:
                 lane.yield_at = now + random.uniform(1, 3)

@@ -36,6 +36,7 @@ class Lane:
     # The feeder's:
     unsettled: dict[int, int] = field(default_factory=dict)  # body sizes of the jobs fetched and not yet recorded
     window: int = 0  # how many may be unsettled
+    held_back: bool = False
     fetched: bool = False
     after: int = 0  # the last delivery fetched, while there are more
     rescan_at: float = 0
