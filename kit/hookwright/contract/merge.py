@@ -10,6 +10,7 @@ from hookwright.contract.walk import Schema as Schema
 Flat = dict[str, Any]
 Resolve = Callable[[str], Schema]
 
+_TYPE_NAMES = {bool: "boolean", int: "integer", str: "string", list: "array", dict: "object"}
 _LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _UPPER = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 # Keywords that mean something only together, and of which one schema has room for one set.
@@ -71,8 +72,7 @@ def type_names(flat: Flat) -> list[str] | None:
 def type_of(value: Any) -> str:
     if isinstance(value, float):
         return "integer" if value.is_integer() else "number"
-    names = {bool: "boolean", int: "integer", str: "string", list: "array", dict: "object"}
-    return names.get(type(value), "null")
+    return _TYPE_NAMES.get(type(value), "null")
 
 
 def allowed_values(flat: Flat) -> list[Any] | None:
@@ -168,7 +168,8 @@ def _narrow(flat: Flat) -> Flat:
     kept = values
     if "const" in flat and "enum" in flat:
         kept = _common(values, flat["enum"])
-    if names is not None:
+    all_text = names == ["string"] and set(map(type, kept)) == {str}  # the usual case, and quick on a long list
+    if names is not None and not all_text:
         names = [*names, "integer"] if "number" in names else names
         kept = [value for value in kept if type_of(value) in names]
     if not kept:
