@@ -1,8 +1,13 @@
+import signal
+
 import pytest
 from click.testing import CliRunner
 
 from hookwright.cli.main import main
 from tests.support import CORPUS
+
+# A run that was started in the background ignores SIGINT, and would hand that down to the commands that it tests.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

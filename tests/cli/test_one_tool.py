@@ -103,9 +103,7 @@ def test_help_imports_little_more_than_click():
 
 def many_samples():
     command = [*HOOKWRIGHT, "samples", "-s", "nameocean", "--count", "20000"]
-    # A test run that was started in the background hands down an ignored SIGINT.
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=restore)
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     process.stdout.readline()
     return process
 
