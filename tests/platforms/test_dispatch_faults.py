@@ -126,14 +126,20 @@ def test_sigterm_finishes_and_records_the_requests_under_way(site, receiver):
 @pytest.mark.parametrize("site", ["sqlite"], indirect=True)
 def test_when_files_cannot_grow_publish_fails_loudly_and_what_it_accepted_is_intact(site, receiver):
     site.outbox.endpoints.add(receiver.url)
-    done = subprocess.run(
-        [*HOOKWRIGHT, "publish", "--json", "-"],
-        input=(json.dumps(zone(data={"text": "x" * 1000})) + "\n") * 5000,
-        env=site.env,
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000)),
-    )
+
+    def publish(count):
+        return subprocess.run(
+            [*HOOKWRIGHT, "publish", "--json", "-"],
+            input=(json.dumps(zone(data={"text": "x" * 1000})) + "\n") * count,
+            env=site.env,
+            capture_output=True,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000)),
+        )
+
+    done = publish(5000)  # so many wait in a temporary file, which fills first
+    assert (done.returncode, done.stdout) == (2, "") and "Nothing was stored" in done.stderr
+    done = publish(3000)
     accepted = {json.loads(line)["id"] for line in done.stdout.splitlines()}
     assert done.returncode == 2 and "disk" in done.stderr and f"The first {len(accepted):,} events" in done.stderr
     assert site.outbox.database.one("PRAGMA integrity_check") == ("ok",)
