@@ -18,7 +18,7 @@ from hookwright_generators.output import drift, write
     "--out", type=FOLDER, metavar="DIR", required=True, help="The folder to write. Your own files in it are left alone."
 )
 @events_option
-@click.option("--forward", metavar="URL", help="Workflows: make the action a POST of each event to this URL.")
+@click.option("--forward", metavar="URL", help="n8n and Node-RED: make the action a POST of each event to this URL.")
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if the folder differs from what would be written.")
 @with_contract
 def generate(
@@ -33,7 +33,7 @@ def generate(
       hookwright generate python -s openapi.yaml --out src/events --check
     """
     if forward and target not in WORKFLOW_TARGETS:
-        raise click.UsageError(f"--forward is for {', '.join(WORKFLOW_TARGETS)}.")
+        raise click.UsageError("--forward is for n8n and node-red.")
     output = render(target, contract, Options(events, forward, out))
     if check:
         if differences := drift(out, target, output.files):

@@ -11,6 +11,7 @@ import jinja2
 from fastapi import Request, Response
 
 from hookwright.dispatch import Refusal
+from hookwright.files import exact_number
 from hookwright.outgoing import iso_time
 from hookwright.panel.errors import sentence, status_of
 from hookwright.panel.pages.assets import VERSION
@@ -31,11 +32,11 @@ def relative(moment: float) -> str:
 
 
 def pretty(body: bytes) -> str:
-    """JSON, indented unless it is too large or too deep for that."""
+    """JSON, indented unless it is too large or too deep for that, or has a number that would be shown rounded."""
     text = body.decode()
     if len(text) <= SHOWN_CHARACTERS:
-        with suppress(RecursionError):
-            text = json.dumps(json.loads(text), indent=2, ensure_ascii=False)
+        with suppress(RecursionError, TypeError):  # json cannot write a Decimal
+            text = json.dumps(json.loads(text, parse_float=exact_number), indent=2, ensure_ascii=False)
     return shorten(text, SHOWN_CHARACTERS)
 
 
