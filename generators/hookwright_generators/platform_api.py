@@ -92,7 +92,8 @@ class PlatformApi:
         while not is_live(response := self.request("POST", url, json={})):
             if time.monotonic() > deadline:
                 raise HookwrightError(
-                    f"deployed, but {url} answers an unsigned request with {response.status_code}, not 401: "
+                    f"deployed, but {url} answers an unsigned request with {response.status_code}, "
+                    "not with the new workflow's 401: "
                     f"{printable(shorten(response.text, 300))} Look at the workflow in {self.platform}."
                 )
             time.sleep(0.25)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import uuid
 from collections.abc import Iterator
 from urllib.parse import quote
 
@@ -11,11 +12,12 @@ from hookwright_generators import Options
 from hookwright_generators.javascript import Script
 from hookwright_generators.n8n.canvas import Json, short_title, stable_uuid
 from hookwright_generators.n8n.credential import PLACEHOLDER, credential_data
-from hookwright_generators.n8n.gate import RUN_HANDLER, SETTINGS, VERIFY, WEBHOOK, build_gate
+from hookwright_generators.n8n.gate import ANSWER, RUN_HANDLER, SETTINGS, VERIFY, WEBHOOK, build_gate
 from hookwright_generators.n8n.handler import FORWARD, NOTE, build_handler, handler_name
 from hookwright_generators.platform_api import ApiError, PlatformApi, keep_forwarding, key_from_environment
 
 KEY_HELP = "Set N8N_API_KEY to a key from n8n's Settings > n8n API, with the workflow and credential scopes."
+MARK_HEADER = "Hookwright-Deploy"
 
 log = logging.getLogger(__name__)
 
@@ -41,9 +43,12 @@ def deploy(contract: Contract, options: Options, url: str, secret: str) -> str:
         handler = _publish(api, _sealed(build_handler(contract, options)), old_handler)
     credential_id = _store_secret(api, f"{short_title(contract.title)} webhook secret", data, old_gate)
     gate = build_gate(contract, script, handler, credential_id)
+    # n8n publishes after it has answered, and until then the old gate refuses too. This mark tells them apart.
+    mark = uuid.uuid4().hex
+    _parameters(gate, ANSWER)["options"]["responseHeaders"]["entries"].append({"name": MARK_HEADER, "value": mark})
     _publish(api, gate, old_gate)
     webhook_url = f"{api.url}/webhook/{contract.name}"
-    api.wait_for_webhook(webhook_url)
+    api.wait_for_webhook(webhook_url, lambda got: got.status_code == 401 and got.headers.get(MARK_HEADER) == mark)
     return webhook_url
 
 

@@ -25,6 +25,7 @@ from hookwright_generators.n8n.canvas import (
 from hookwright_generators.n8n.claims import KEEP_SECONDS, LEASE_SECONDS, Claims
 from hookwright_generators.n8n.credential import PLACEHOLDER, key_expression
 
+ANSWER = "Answer"
 WEBHOOK, SETTINGS, VERIFY, RUN_HANDLER = "Webhook", "Settings", "Verify signature", "Run handler"
 RETRY_AFTER_SECONDS = 10
 
@@ -93,7 +94,7 @@ def _draw_verifying(canvas: Canvas, contract: Contract, script: Script, credenti
     first, _, last = canvas.line(steps, 2, 0.1)
 
     answering = [
-        _respond("Answer", expression("$json.status ?? 500"), _MESSAGE).captioned("401, 500 or a handshake"),
+        _respond(ANSWER, expression("$json.status ?? 500"), _MESSAGE).captioned("401, 500 or a handshake"),
         question("Was it a 500?", "($json.status ?? 500) === 500", "filter"),
         _fail("Report bad set-up"),
     ]
