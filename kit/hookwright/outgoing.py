@@ -1,7 +1,6 @@
 """What a sender puts on the wire: new ids and secrets, stamped payloads, and a request's headers."""
 
 import base64
-import json
 import os
 import random
 import re
@@ -51,12 +50,6 @@ def new_secret(profile: Profile) -> str:
         return _maker(key.pattern)()
     data = os.urandom(32)
     return key.prefix + (base64.b64encode(data).decode() if key.decode == "base64" else data.hex())
-
-
-def encode(payload: Any) -> bytes:
-    """A payload as compact UTF-8 JSON. Half a surrogate pair, which UTF-8 cannot hold, stays an escape."""
-    text = json.dumps(payload, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-    return text.encode(errors="backslashreplace")
 
 
 def iso_time(now: float) -> str:

@@ -11,8 +11,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from hookwright.bodies import encode
 from hookwright.contract import load_contract
-from hookwright.outgoing import encode, new_event_id, request_headers
+from hookwright.outgoing import new_event_id, request_headers
 from hookwright.samples import fresh_message
 from hookwright.signing import Signer
 from tests.platforms.node_red.harness import NodeRed, flows, named

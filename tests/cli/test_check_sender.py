@@ -10,10 +10,11 @@ import sys
 import pytest
 import requests
 
+from hookwright.bodies import encode
 from hookwright.conformance.sender import SenderRun, server
 from hookwright.contract import load_contract
 from hookwright.errors import HookwrightError
-from hookwright.outgoing import encode, request_headers
+from hookwright.outgoing import request_headers
 from hookwright.samples.events import fresh_message
 from hookwright.signing import Signer
 from tests.support import HOOKWRIGHT, wait_until

@@ -6,7 +6,8 @@ import subprocess
 from contextlib import contextmanager
 
 from hookwright import Signer
-from hookwright.outgoing import encode, request_headers
+from hookwright.bodies import encode
+from hookwright.outgoing import request_headers
 from hookwright.samples import fresh_message
 from tests.support import HOOKWRIGHT, wait_until
 

@@ -6,8 +6,9 @@ from datetime import datetime
 
 import pytest
 
+from hookwright.bodies import encode
 from hookwright.contract import load_contract, shipped
-from hookwright.outgoing import encode, event_headers
+from hookwright.outgoing import event_headers
 from hookwright.samples import NoSample, fresh_message, invalid_samples, sample
 from tests.samples.support import contract_of, event, is_valid, save
 from tests.support import HOOKWRIGHT, ROOT

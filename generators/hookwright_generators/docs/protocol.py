@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from random import Random
 
+from hookwright.bodies import encode
 from hookwright.contract import ANY_TYPE, Contract, Location
 from hookwright.contract.patterns import from_pattern
-from hookwright.outgoing import encode, request_headers, stamp
+from hookwright.outgoing import request_headers, stamp
 from hookwright.samples import NoSample, default_name, sample
 from hookwright.samples.events import bare_payload
 from hookwright.signing import Signer

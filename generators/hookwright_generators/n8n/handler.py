@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from hookwright.bodies import encode
 from hookwright.contract import Contract
 from hookwright.contract.model import matches
 from hookwright.errors import HookwrightError
-from hookwright.outgoing import encode, event_headers
+from hookwright.outgoing import event_headers
 from hookwright.samples.events import default_name, sample
 from hookwright.text import printable
 from hookwright_generators import Options

@@ -8,9 +8,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+from hookwright.bodies import encode
 from hookwright.contract import Contract, Profile
 from hookwright.errors import HookwrightError
-from hookwright.outgoing import encode, request_headers, stamp
+from hookwright.outgoing import request_headers, stamp
 from hookwright.signing import Signer
 from hookwright_generators import Options, Output, Starter
 from hookwright_generators.javascript import Script, literal

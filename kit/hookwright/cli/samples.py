@@ -91,7 +91,7 @@ def _names(contract: Contract, patterns: tuple[str, ...]) -> list[str]:
 
 
 def _print(made: Iterable[Made]) -> int:
-    from hookwright.outgoing import encode
+    from hookwright.bodies import encode
 
     written = 0
     for name, payload, fault in made:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from hookwright.bodies import encode
 from hookwright.cli.client_options import with_client
 from hookwright.cli.options import BODY, read_body, read_secrets, secret_option, with_contract
 from hookwright.conformance.client import CERTIFICATE_ADVICE, Client, require_url
@@ -16,7 +17,7 @@ from hookwright.contract import Contract, Profile
 from hookwright.diagnosis import is_authentic
 from hookwright.errors import HookwrightError
 from hookwright.files import decode, parse_body, parse_json
-from hookwright.outgoing import encode, event_headers, new_event_id, stamp
+from hookwright.outgoing import event_headers, new_event_id, stamp
 from hookwright.recording import Recorded, looks_recorded, parse_recording
 from hookwright.samples import fresh_message
 from hookwright.signing import Signer

@@ -11,6 +11,7 @@ from typing import Any
 
 import pytest
 
+from hookwright.bodies import encode
 from hookwright.conformance import receiver, sender
 from hookwright.conformance.reports import explain
 from hookwright.conformance.results import Report, select
@@ -18,7 +19,7 @@ from hookwright.conformance.sender.triggers import Trigger
 from hookwright.conformance.serving import App, serve
 from hookwright.contract import Contract, load_contract
 from hookwright.errors import HookwrightError
-from hookwright.outgoing import encode, request_headers
+from hookwright.outgoing import request_headers
 from hookwright.samples.events import fresh_message
 from hookwright.signing import Signer
 from hookwright.text import printable, suggestion

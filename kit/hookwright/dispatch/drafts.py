@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from hookwright import bodies
 from hookwright.contract import ANY_TYPE, Contract, Fault, Profile, pointer
-from hookwright.dispatch import bodies
 from hookwright.dispatch.errors import Invalid, check_text
 from hookwright.dispatch.routing import Router
 from hookwright.errors import HookwrightError
@@ -40,7 +40,7 @@ class Draft:
         for at in withheld:
             if (place := _member(payload, at)) is not None:
                 del place[0][place[1]]
-        return bodies.write(payload)
+        return bodies.encode(payload)
 
 
 def _member(payload: Any, at: str) -> tuple[Any, Any] | None:
@@ -68,7 +68,7 @@ def draft(contract: Contract, router: Router, payload: Any, name: str | None, ev
         listed = "; ".join(shorten(printable(str(fault)), 200).rstrip(".") for fault in faults[:_FAULTS_SHOWN])
         more = f"; and {len(faults) - _FAULTS_SHOWN} more" if len(faults) > _FAULTS_SHOWN else ""
         raise Invalid(f"the payload is not a valid {name} event: {listed}{more}.", "payload")
-    body, limit = bodies.write(payload), profile.max_body or MAX_BODY
+    body, limit = bodies.encode(payload), profile.max_body or MAX_BODY
     if len(body) > limit:
         raise Invalid(f"the payload is {len(body):,} bytes, and the limit is {limit:,}.", "payload")
     optional = {
@@ -89,7 +89,7 @@ def draft_test(contract: Contract, router: Router) -> Draft:
     event_id = new_event_id(contract.fields)
     _write_name(contract, payload, name)
     stamp(contract.require_profile(), payload, event_id=event_id, now=time.time())
-    return Draft(event_id, name, b"", bodies.write(payload), {}, {})
+    return Draft(event_id, name, b"", bodies.encode(payload), {}, {})
 
 
 def _as_json(payload: Any) -> tuple[Any, bool]:
@@ -161,7 +161,7 @@ def _fill_time_and_validate(contract: Contract, payload: Any, name: str, has_dec
     """A missing time is written as RFC 3339, or as Unix seconds where the schema refuses that."""
 
     def validate() -> list[Fault]:  # on floats, as `hookwright validate` does
-        return contract.validate(json.loads(bodies.write(payload)) if has_decimals else payload, name)
+        return contract.validate(json.loads(bodies.encode(payload)) if has_decimals else payload, name)
 
     now, window = time.time(), contract.require_profile().timestamp
     if window and window.at.body:

@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import pycurl
 
+from hookwright import bodies
 from hookwright.contract import Profile, pointer
-from hookwright.dispatch import bodies
 from hookwright.dispatch.guard import Guard
 from hookwright.dispatch.lanes import Job, Lane, Result
 from hookwright.dispatch.lookups import Lookups
@@ -190,4 +190,4 @@ def _restamped(body: bytes, at: str, timestamp: int) -> bytes:
     """Where the signed time is in the body, a retry needs a new one."""
     payload = bodies.read(body)
     pointer.put(payload, at, timestamp)
-    return bodies.write(payload)
+    return bodies.encode(payload)

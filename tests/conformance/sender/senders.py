@@ -12,8 +12,9 @@ import time
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
+from hookwright.bodies import encode
 from hookwright.contract import load_contract
-from hookwright.outgoing import encode, request_headers
+from hookwright.outgoing import request_headers
 from hookwright.samples.events import fresh_message
 from hookwright.signing import Signer
 

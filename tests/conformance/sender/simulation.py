@@ -4,10 +4,11 @@ import math
 import random
 from email.utils import formatdate
 
+from hookwright.bodies import encode
 from hookwright.conformance.sender.checks import CHECKS, judge
 from hookwright.conformance.sender.plan import plan
 from hookwright.conformance.sender.record import Attempt, Delivery, Record
-from hookwright.outgoing import encode, new_secret, request_headers
+from hookwright.outgoing import new_secret, request_headers
 from hookwright.samples.events import fresh_message
 from hookwright.signing import Signer
 

@@ -3,9 +3,10 @@ from dataclasses import replace
 
 import pytest
 
+from hookwright.bodies import encode
 from hookwright.conformance.sender import CHECKS
 from hookwright.contract import load_contract, shipped
-from hookwright.outgoing import encode, new_event_id
+from hookwright.outgoing import new_event_id
 from tests.conformance.sender.senders import short_contract
 from tests.conformance.sender.simulation import Model, findings, simulate, verdicts
 

@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 import requests
 
-from hookwright.outgoing import encode, request_headers
+from hookwright.bodies import encode
+from hookwright.outgoing import request_headers
 from hookwright.samples.events import fresh_message
 from hookwright.signing import Signer
 from hookwright_generators import Options, render

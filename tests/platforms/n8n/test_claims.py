@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
+from hookwright.bodies import encode
 from hookwright.contract import load_contract
-from hookwright.outgoing import encode
 from hookwright.samples import fresh_message
 from tests.platforms.n8n.harness import named, post, renamed
 from tests.support import wait_until

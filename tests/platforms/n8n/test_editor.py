@@ -6,8 +6,9 @@ import time
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from hookwright.bodies import encode
 from hookwright.contract import load_contract
-from hookwright.outgoing import encode, new_secret
+from hookwright.outgoing import new_secret
 from hookwright.samples import fresh_message
 from hookwright.signing import derive_key, signature
 from hookwright_generators import Options, render

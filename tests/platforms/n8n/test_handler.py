@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from hookwright.bodies import encode
 from hookwright.contract import load_contract
-from hookwright.outgoing import encode
 from hookwright.samples import fresh_message
 from hookwright_generators.n8n.canvas import VERSIONS
 from hookwright_generators.n8n.handler import MAX_BRANCHES

@@ -5,7 +5,8 @@ from uuid import uuid4
 
 import requests
 
-from hookwright.outgoing import encode, request_headers
+from hookwright.bodies import encode
+from hookwright.outgoing import request_headers
 from hookwright.samples import fresh_message
 from hookwright.signing import Signer
 

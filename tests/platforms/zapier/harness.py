@@ -20,7 +20,8 @@ from pathlib import Path
 
 from pytest_httpserver import HTTPServer
 
-from hookwright.outgoing import encode, request_headers
+from hookwright.bodies import encode
+from hookwright.outgoing import request_headers
 from hookwright.samples import fresh_message
 from hookwright.signing import Signer
 from hookwright_generators import Options, render

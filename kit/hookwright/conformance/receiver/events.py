@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from hookwright.bodies import encode
 from hookwright.conformance.receiver.model import NotApplicable
 from hookwright.contract import ANY_TYPE, Contract, pointer
 from hookwright.errors import HookwrightError
-from hookwright.outgoing import encode, stamp
+from hookwright.outgoing import stamp
 from hookwright.samples import Message, fresh_message, sample
 from hookwright.samples.events import NoSample, default_name
 

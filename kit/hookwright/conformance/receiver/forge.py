@@ -7,11 +7,12 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from hookwright.bodies import encode
 from hookwright.conformance.receiver.events import Events
 from hookwright.conformance.receiver.model import Request
 from hookwright.contract import pointer
 from hookwright.files import parse_body
-from hookwright.outgoing import encode, event_headers
+from hookwright.outgoing import event_headers
 from hookwright.samples import Message
 from hookwright.signing import ENCODINGS, derive_key, signature
 

@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from hookwright import dispatch
+from hookwright.bodies import encode
 from hookwright.dispatch import DEFAULT_OWNER, Invalid, Outbox, Refusal
 from hookwright.dispatch.drafts import Draft
-from hookwright.outgoing import encode
 from hookwright.panel import shapes
 from hookwright.panel.api.access import OperatorRoute, keyed_router
 from hookwright.panel.api.problems import documented

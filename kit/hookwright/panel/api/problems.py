@@ -10,8 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 
+from hookwright.bodies import encode
 from hookwright.dispatch import Invalid, Refusal
-from hookwright.outgoing import encode
 from hookwright.text import shorten
 
 _MEANINGS = {

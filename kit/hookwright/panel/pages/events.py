@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from hookwright.outgoing import encode
+from hookwright.bodies import encode
 from hookwright.panel.pages.rendering import render
 from hookwright.panel.pages.visits import SignedIn
 

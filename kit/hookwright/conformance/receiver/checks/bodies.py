@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from hookwright.bodies import encode
 from hookwright.conformance.receiver.forge import Forge
 from hookwright.conformance.receiver.model import Case, NotApplicable, Request, cases
-from hookwright.outgoing import encode
 
 # Two, three and four bytes long; an accent that is not composed; a line separator.
 WIDE_TEXT = "Zoë Ångström, 東京, Привет, 🎉, e\u0301\u2028"

@@ -2,12 +2,12 @@
 
 from functools import partial
 
+from hookwright.bodies import encode
 from hookwright.conformance.receiver.checks.duplicates import once, require_ids, unless_retries_repeat
 from hookwright.conformance.receiver.checks.races import while_held
 from hookwright.conformance.receiver.judging import told, worst
 from hookwright.conformance.receiver.model import NotApplicable, NotSeen, Sent, Steps, Verdict, Wait, scenario, verdict
 from hookwright.conformance.receiver.session import Session
-from hookwright.outgoing import encode
 
 # More than any known vendor sends.
 OVERSIZED = 26 * 2**20

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from hookwright.bodies import encode
 from hookwright.conformance.receiver.checks.variety import UNKNOWN_TYPE
 from hookwright.conformance.receiver.forge import Forge, Signatures
 from hookwright.conformance.receiver.judging import judge_refusal
 from hookwright.conformance.receiver.model import Case, NotApplicable, Request, Steps, Wait, cases, scenario
 from hookwright.conformance.receiver.session import Session
 from hookwright.conformance.receiver.signature_header import other_prefix, with_item, wrong_mac
-from hookwright.outgoing import encode
 
 VERIFY_FIRST = "Verify the signature over the raw body before anything else, and answer 401 unless it matches."
 ANYONE = "Anyone who knows the URL can make the receiver act."

@@ -30,7 +30,7 @@ def _unmarked(text: str) -> str:
     return _MARKED.sub(r"\1", text) if _MARK in text else text
 
 
-def write(payload: Any) -> bytes:
+def encode(payload: Any) -> bytes:
     """Compact UTF-8 JSON. Half a surrogate pair, which UTF-8 cannot hold, stays an escape."""
     return _unmarked(_compact(payload)).encode(errors="backslashreplace")
 
