@@ -85,3 +85,12 @@ def test_bad_input_is_one_clear_message(cli, args, secret, words):
     result = cli(*(arg.format(port=free_port()) for arg in args), secret=secret)
     assert result.exit_code == 2
     assert words in result.output
+
+
+def test_a_new_id_changes_no_number(cli, httpserver):
+    httpserver.expect_request("/").respond_with_data("ok")
+    command = ("send", httpserver.url_for("/"), "--profile", "stripe", "--payload", "-", "--new-id")
+    assert cli(*command, secret=SECRET, input='{"id": "a", "n": 0.1000000000000000055}').exit_code == 0
+    assert httpserver.log[0][0].data.endswith(b'"n":0.1000000000000000055}')
+    result = cli(*command, secret=SECRET, input=Recorded({}, b'{"id": "a", "n": 1e999}').to_line())
+    assert (result.exit_code, "past the range" in result.output) == (2, True)

@@ -110,6 +110,7 @@ def _prepare(profile: Profile, request: Recorded, new_id: bool) -> tuple[Recorde
     event_id = (not new_id and profile.event.read_id(request.headers, payload)) or new_event_id(profile.event)
     timed = profile.timestamp and profile.timestamp.at.body
     if payload is not None and (timed or (new_id and any(at.body for at in profile.event.id))):
+        payload = parse_json(decode(request.body, "the body"), "the body", exact=True)  # it is written again
         stamp(profile, payload, event_id=event_id if new_id else None, now=time.time() if timed else None)
         request = replace(request, body=encode(payload))
     # Later names win, whatever their letter case, when the client merges these.
